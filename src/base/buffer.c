@@ -1,0 +1,22 @@
+#include "base/buffer.h"
+
+void buffer_free(Buffer *buffer) {
+    if (buffer->data)
+        budget_give_back(buffer->budget, buffer->data, buffer->capacity + BUFFER_SLACK_BYTES);
+    *buffer = (Buffer){.budget = buffer->budget};
+}
+
+Status buffer_grow(Buffer *buffer, size_t extra_bytes, Error *err) {
+    size_t size = buffer->size;
+    size_t wanted = size + MIN(extra_bytes, (size_t)PTRDIFF_MAX);
+    if (size == 0)
+        buffer_free(buffer);
+    size_t granted = MAX(wanted, size + size / 2) + BUFFER_SLACK_BYTES;
+    void *block = NULL;
+    TRY(budget_take(buffer->budget, &granted, &block, err));
+    if (size)
+        memcpy(block, buffer->data, size);
+    buffer_free(buffer);
+    *buffer = (Buffer){buffer->budget, block, size, granted - BUFFER_SLACK_BYTES};
+    return SINTER_OK;
+}

@@ -1,0 +1,59 @@
+// base/context.h: what a job runs within: memory, threads, time, randomness, cancellation and a way to
+// report. Any thread may call.
+#pragma once
+#include "base/base.h"
+
+#include <stdatomic.h>
+
+typedef struct {
+    const char *phase; // "compacting", "verifying"
+    int64_t done_bytes, total_bytes;
+} Progress;
+
+typedef struct {
+    int threads;         // 0: the CPUs this process may use
+    size_t memory_bytes; // 0: 1GB, or less if the cgroup says so
+    uint32_t seed;       // 0: from the system. Tests set it to replay a run
+    void *user;          // passed to the callbacks, which are optional and never run concurrently
+    int64_t (*now_ms)(void *user);
+    void (*sleep_ms)(void *user, int64_t duration_ms);
+    void (*progress)(void *user, Progress progress);
+    void (*warning)(void *user, const char *message);
+} ContextOptions;
+
+typedef struct {
+    Budget *budget;
+    int threads;
+    // The rest is private.
+    ContextOptions options;
+    GThreadPool *pool;
+    GMutex lock;
+    GRand *random;
+    atomic_bool cancelled;
+    _Atomic int64_t deadline_us;
+} Context;
+
+Context *context_new(ContextOptions options);
+void context_free(Context *context);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Context, context_free)
+
+int64_t context_now_ms(Context *context);
+void context_sleep_ms(Context *context, int64_t duration_ms); // wakes early when cancelled
+uint64_t context_random(Context *context);
+const char *context_uuid(Context *context, Arena *arena); // version 4
+
+void context_cancel(Context *context); // safe in a signal handler
+// Starts a run: forgets an earlier cancellation, and cancels after `timeout_ms` unless that is 0.
+void context_start(Context *context, int64_t timeout_ms);
+MUST_USE Status context_check(Context *context, Error *err); // SINTER_CANCELLED, or SINTER_OK
+
+void context_progress(Context *context, Progress progress);
+void context_warn(Context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// `worker` is below `context->threads`, and no two tasks of one call run with the same one at once.
+typedef Status (*ContextTask)(void *argument, size_t index, int worker, Error *err);
+
+// Runs tasks 0 to count-1, started in order, on the caller's thread and the pool's. After a failure or a
+// cancellation no more start, and the lowest failed task's error is returned. Calls may nest.
+MUST_USE Status context_parallel(Context *context, size_t count, ContextTask task, void *argument,
+                                 Error *err);

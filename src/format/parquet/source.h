@@ -1,0 +1,52 @@
+// format/parquet/source.h: Parquet files read as a table's schema sees them. Whatever wrote a file and
+// however the schema has changed since, its leaves arrive with the Layout's types and levels.
+// Messages name the file, and the column where there is one.
+#pragma once
+#include "format/parquet/batch.h"
+#include "format/value.h"
+#include "store/store.h"
+
+// Opens files for one layout, remembering how each file schema it has met binds to it. Any thread may call.
+typedef struct Binder Binder;
+// An open file: its footer, and all its bytes if it is small. Any thread may read it. It must not outlive
+// its Binder, nor what its SourceFile points to.
+typedef struct Source Source;
+// Decodes one leaf at a time, and keeps its buffers from one to the next. One thread at a time.
+typedef struct LeafReader LeafReader;
+
+typedef struct {
+    const char *location;
+    int64_t size_bytes, record_count; // as the manifest has them: hints
+    const ConstantColumns *constants; // or NULL
+} SourceFile;
+
+typedef struct {
+    size_t row_group;
+    int64_t first_row, row_count; // within the row group
+} RowRange;
+
+// `mapping` may be NULL. `table_schema` is the whole schema when `layout` has only some of its columns.
+Binder *binder_new(Context *context, Store *store, const Layout *layout, const Schema *table_schema,
+                   const NameMapping *mapping);
+void binder_free(Binder *binder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binder, binder_free)
+
+// Opens `count` files with one batch of reads: all of them, or none. An encrypted file, or one whose
+// columns cannot be read as the table's, is SINTER_UNSUPPORTED.
+MUST_USE Status source_open(Binder *binder, const SourceFile *files, size_t count, Source **out, Error *err);
+void source_free(Source *source);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
+
+size_t source_row_group_count(const Source *source);
+int64_t source_row_count(const Source *source, size_t row_group);
+
+// Readers on one thread may share `codecs`.
+LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs);
+void leaf_reader_free(LeafReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeafReader, leaf_reader_free)
+
+// Points the reader at some rows of the layout's `leaf`th leaf.
+void leaf_reader_start(LeafReader *reader, Source *source, size_t leaf, RowRange rows);
+// The next batch, valid until the next call; `level_count` is 0 at the end. By then exactly the rows asked
+// for have been delivered, or the file has been reported corrupt.
+MUST_USE Status leaf_reader_next(LeafReader *reader, LeafBatch *out, Error *err);

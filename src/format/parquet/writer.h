@@ -1,0 +1,20 @@
+// format/parquet/writer.h: writes one Parquet file, a row group at a time. One thread at a time.
+#pragma once
+#include "format/metrics.h"
+#include "format/parquet/batch.h"
+#include "format/parquet/options.h"
+#include "store/store.h"
+
+typedef struct ParquetWriter ParquetWriter;
+
+// Borrows all its arguments.
+ParquetWriter *parquet_writer_new(Context *context, const Layout *layout, const WriteOptions *options,
+                                  Upload *upload);
+void parquet_writer_free(ParquetWriter *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParquetWriter, parquet_writer_free)
+
+// Encodes and appends one row group, from one batch for each leaf, all with the same rows.
+MUST_USE Status parquet_writer_add_batches(ParquetWriter *writer, const LeafBatch *batches, Error *err);
+
+// Appends the indexes and the footer, and finishes the upload.
+MUST_USE Status parquet_writer_finish(ParquetWriter *writer, Arena *arena, FileMetrics *out, Error *err);

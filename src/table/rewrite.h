@@ -1,0 +1,39 @@
+// table/rewrite.h: turns groups of data files into new files with the same rows in the same order, using
+// all the context's threads within its memory. It only adds files; committing them, or deleting them after
+// a failure, is the caller's job.
+#pragma once
+#include "format/parquet/source.h"
+#include "format/parquet/writer.h"
+
+typedef struct {
+    const char *location;
+    FileMetrics metrics;
+} RewriteOutput;
+
+// Files of one partition, in the order their rows are to keep.
+typedef struct {
+    const SourceFile *inputs;
+    size_t input_count;
+    // Results. There is no output if the inputs hold no rows.
+    VEC(RewriteOutput) outputs;
+    int64_t row_count; // counted in the inputs, and checked against the outputs
+    bool finished;     // meaningful after a failure too
+} RewriteGroup;
+
+typedef struct {
+    Context *context;
+    Store *store;
+    const Layout *layout;
+    const NameMapping *mapping; // or NULL
+    const WriteOptions *options;
+    int64_t target_size_bytes;
+    // Names a group's next file, before it is created. Never called concurrently, and may use the arena.
+    const char *(*name_output)(void *user, size_t group);
+    void *user;
+    bool no_shortcuts; // decode and encode everything: the reference that tests compare with
+} RewriteJob;
+
+// Results are allocated in `arena`. Reports progress as "compacting". The files are durable only after
+// store_flush.
+MUST_USE Status rewrite_groups(const RewriteJob *job, Arena *arena, RewriteGroup *groups, size_t count,
+                               Error *err);
