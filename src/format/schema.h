@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-enum { SCHEMA_MAX_DEPTH = 64 };
+enum { SCHEMA_MAX_DEPTH = 64, SCHEMA_MAX_PATH_BYTES = 4096, DECIMAL_MAX_PRECISION = 38 };
 
 typedef enum {
     TYPE_BOOLEAN,
@@ -55,9 +55,23 @@ struct Field {
     bool has_nested_default;      // a struct, list or map whose initial-default is not null
 };
 
+// A field at any depth, with its place in the schema.
+typedef struct SchemaColumn {
+    const Field *field;
+    const char *path;                  // "location.latitude", "tags.element"
+    const struct SchemaColumn *parent; // NULL at the top level
+    size_t position;                   // among its parent's fields
+    bool repeated;                     // somewhere inside a list or map
+} SchemaColumn;
+
+// Made by the functions below, which fill in the indexes.
 typedef struct {
     int32_t id;
-    Type root; // a struct
+    Type root;                   // a struct
+    const SchemaColumn *columns; // every field, depth first, each before its children
+    size_t column_count;
+    const SchemaColumn *const *by_id; // the same, in order of id
+    struct SchemaNames *names;        // private
 } Schema;
 
 // `schema.name-mapping.default`: the field ids for files that carry none.
@@ -82,3 +96,26 @@ static inline int32_t decimal_width_bytes(int32_t precision) {
 // Results point only into `arena`. Malformed input gives SINTER_CORRUPT, an unknown type SINTER_UNSUPPORTED.
 MUST_USE Status schema_from_json(Arena *arena, const json_t *json, Schema *out, Error *err);
 MUST_USE Status name_mapping_parse(Arena *arena, const char *text, const NameMapping **out, Error *err);
+
+// The same from JSON text.
+MUST_USE Status schema_parse(Arena *arena, const char *text, Schema *out, Error *err);
+// Borrows `fields`. Refuses an id that is used twice.
+MUST_USE Status schema_from_fields(Arena *arena, int32_t id, const Field *fields, size_t count, Schema *out,
+                                   Error *err);
+// The top-level columns with these ids or holding them, in the order first named. Borrows from `schema`.
+MUST_USE Status schema_project(Arena *arena, const Schema *schema, const int32_t *field_ids, size_t count,
+                               Schema *out, Error *err);
+// A new reference. It has what a Schema keeps: no identifier fields, write defaults or nested defaults.
+json_t *schema_to_json(const Schema *schema);
+
+// NULL if there is none.
+const SchemaColumn *schema_find_id(const Schema *schema, int32_t field_id);
+// By dotted path: exactly, or else ignoring case if only one column then fits. Otherwise SINTER_INVALID,
+// suggesting the nearest name.
+MUST_USE Status schema_find_name(const Schema *schema, const char *path, const SchemaColumn **out,
+                                 Error *err);
+
+// A primitive type that takes no parameters.
+Type type_of(TypeKind kind);
+// A primitive type by its name in any letter case: "long", "decimal(9,2)", "fixed[16]".
+MUST_USE Status type_parse(Arena *arena, const char *name, Type *out, Error *err);

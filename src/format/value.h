@@ -20,3 +20,44 @@ typedef struct {
 } ConstantColumn;
 
 typedef VEC(ConstantColumn) ConstantColumns;
+
+// In all that follows `type` is primitive. Geometries, geographies and variants count as binary.
+
+// Which member of a Value a type uses.
+typedef enum { VALUE_INTEGER, VALUE_REAL, VALUE_UNSCALED, VALUE_BYTES } ValueMember;
+
+static inline ValueMember value_member(const Type *type) {
+    if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE)
+        return VALUE_REAL;
+    if (type->kind == TYPE_DECIMAL)
+        return VALUE_UNSCALED;
+    return type->kind >= TYPE_STRING ? VALUE_BYTES : VALUE_INTEGER;
+}
+
+// A total order: null first, -0 before +0, and every NaN equal and last; bytes are unsigned.
+int value_compare(const Type *type, const Value *a, const Value *b);
+// Values that compare equal hash alike. Not stable between versions, so never stored.
+uint64_t value_hash(const Type *type, const Value *value, uint64_t seed);
+Value value_copy(Arena *arena, const Type *type, const Value *value);
+
+// Iceberg's single-value binary form of a value that is not null. The result points into `scratch`, or is
+// the value's own bytes; its `data` is never NULL.
+typedef struct {
+    uint8_t bytes[16];
+} ValueScratch;
+Str value_to_bytes(const Type *type, const Value *value, ValueScratch *scratch);
+// Borrows `bytes`, which may be those of a type that has since been promoted to `type`. False if they are
+// absent or cannot be a value of the type.
+bool value_from_bytes(const Type *type, Str bytes, Value *out);
+
+// Iceberg's single-value JSON form. NaN and the infinities are strings. Returns a new reference.
+json_t *value_to_json(const Type *type, const Value *value);
+MUST_USE Status value_from_json(Arena *arena, const Type *type, const json_t *json, Value *out, Error *err);
+
+// Text as people type it: numbers, true and false, ISO dates and times, UUIDs, hexadecimal for binary. A
+// timestamptz with no offset is in UTC. What the type cannot hold exactly is SINTER_INVALID, except that
+// floats round.
+MUST_USE Status value_parse(Arena *arena, const Type *type, const char *text, Value *out, Error *err);
+// Appends what value_parse reads back, without quotes or escapes and without allocating: "null", "12.50",
+// "2024-01-31T09:30:00.250000+00:00", the shortest digits of a float, "NaN", "Infinity", lower-case hex.
+void value_format(GString *out, const Type *type, const Value *value);
