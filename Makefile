@@ -1,0 +1,83 @@
+# A front for CMake that also installs what each job needs. docs/testing.md describes the targets.
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 60
+MAKEFLAGS += --no-print-directory
+
+SANITIZERS := address,undefined
+VENV := build/venv/bin
+C_FILES = $(shell find $(wildcard include src tests fuzz) -name '*.[ch]')
+
+# $(call build,FOLDER,CMAKE OPTIONS,TARGETS). A folder keeps the generator that it was made with.
+define build
+	@cmake -S . -B $(1) $(2) --log-level=WARNING >/dev/null
+	@cmake --build $(1) --parallel $(JOBS) --target $(3)
+endef
+
+.PHONY: all demo test test-unit test-fuzz test-integration lint tidy format fuzz bench clean \
+        sanitized fuzzers venv
+.NOTPARALLEL:
+
+all:
+	@scripts/packages.sh build
+	$(call build,build,-DSINTER_WERROR=$(if $(filter true,$(CI)),ON,OFF),all)
+
+demo: all
+	build/sinter demo
+
+test: test-unit test-fuzz test-integration
+
+test-unit: sanitized
+	cd build/sanitized && ctest --parallel $(JOBS) --output-on-failure
+
+test-fuzz: fuzzers
+	@FUZZ_SEED=1 scripts/fuzz.sh build/fuzz 3
+
+test-integration: all sanitized venv
+	@scripts/packages.sh test
+	@scripts/jars.sh build/jars
+	$(VENV)/python -m pytest --numprocesses $(JOBS) $(PYTEST_ARGS)
+
+lint: venv
+	@scripts/packages.sh lint
+	clang-format --dry-run --Werror $(C_FILES)
+	scripts/layers.sh
+	shellcheck scripts/*.sh .ci/run
+	$(VENV)/ruff format --check --quiet
+	$(VENV)/ruff check --quiet
+	$(VENV)/mypy
+	@$(MAKE) tidy
+
+tidy:
+	@scripts/packages.sh build lint
+	@cmake -S . -B build/tidy --log-level=WARNING >/dev/null
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 clang-tidy -p build/tidy --quiet
+
+format: venv
+	@scripts/packages.sh lint
+	clang-format -i $(C_FILES)
+	$(VENV)/ruff check --quiet --select I --fix
+	$(VENV)/ruff format --quiet
+
+fuzz: fuzzers
+	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+bench: all
+	@scripts/packages.sh bench
+	@scripts/venv.sh build/bench-venv tests/requirements.txt bench/requirements.txt
+	@scripts/jars.sh build/jars
+	build/bench-venv/bin/python -m bench $(BENCH_ARGS)
+
+clean:
+	rm -rf build
+
+sanitized:
+	@scripts/packages.sh build
+	$(call build,build/sanitized,-DSINTER_WERROR=ON -DSINTER_SANITIZE=$(SANITIZERS),all unit_tests)
+
+fuzzers:
+	@scripts/packages.sh build fuzz
+	$(call build,build/fuzz,-DCMAKE_C_COMPILER=clang -DSINTER_FUZZ=ON -DSINTER_SANITIZE=$(SANITIZERS),fuzzers)
+
+venv:
+	@scripts/packages.sh python
+	@scripts/venv.sh build/venv tests/requirements.txt

@@ -1,0 +1,18 @@
+#!/bin/sh
+# Copies the jars that Spark needs for Iceberg tables into FOLDER, through Maven and its cache.
+# Usage: scripts/jars.sh FOLDER
+set -eu
+
+folder=$1
+
+# The runtime's Spark version must match pyspark's in tests/requirements.txt.
+for artifact in \
+    org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 \
+    org.xerial:sqlite-jdbc:3.54.1.0; do
+    name=$(echo "$artifact" | cut -d: -f2)
+    version=$(echo "$artifact" | cut -d: -f3)
+    [ -e "$folder/$name-$version.jar" ] && continue
+    echo "Fetching $artifact"
+    rm -f "$folder/$name"-*.jar
+    mvn --quiet --batch-mode dependency:copy -Dartifact="$artifact" -DoutputDirectory="$folder"
+done

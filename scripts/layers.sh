@@ -1,0 +1,33 @@
+#!/bin/sh
+# Fails if a layer includes a header of a layer above it, or a public header includes a private one.
+set -eu
+cd "$(dirname "$0")/.."
+
+layers="base store format catalog table maintain api cli"
+status=0
+
+refuse() {
+    echo "$1" >&2
+    status=1
+}
+
+for folder in src/*/; do
+    case " $layers " in
+    *" $(basename "$folder") "*) ;;
+    *) refuse "$folder is not a layer: give it its place in $0" ;;
+    esac
+done
+
+allowed=""
+for layer in $layers; do
+    allowed="${allowed:+$allowed|}$layer"
+    [ -d "src/$layer" ] || continue
+    if grep -rnE '^#include "[^"]*/' "src/$layer" | grep -vE "#include \"($allowed)/"; then
+        refuse "src/$layer may include only: $allowed"
+    fi
+done
+
+if grep -rnE '^#include ("[^"]*/|<(glib|jansson))' include; then
+    refuse "Public headers may include only each other and the C library"
+fi
+exit "$status"

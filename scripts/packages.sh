@@ -1,0 +1,101 @@
+#!/bin/sh
+# Installs the system packages that a job needs and this machine lacks.
+# Usage: scripts/packages.sh build|python|test|lint|fuzz|bench...
+set -eu
+
+missing=""
+
+# need PACKAGE COMMAND...: PACKAGE is missing unless COMMAND succeeds.
+need() {
+    package=$1
+    shift
+    "$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+
+# links_with COMPILER FLAG SOURCE
+links_with() {
+    output=$(mktemp)
+    status=0
+    echo "$3" | "$1" "$2" -x c - -o "$output" || status=$?
+    rm -f "$output"
+    return "$status"
+}
+
+has_java_17() {
+    version=$(java -version 2>&1 | sed -n 's/.* version "\([0-9]*\).*/\1/p')
+    [ "${version:-0}" -ge 17 ]
+}
+
+need_build() {
+    need build-essential command -v "${CC:-cc}"
+    need cmake command -v cmake
+    need pkg-config command -v pkg-config
+    need libglib2.0-dev pkg-config --exists glib-2.0
+    need libjansson-dev pkg-config --exists jansson
+    need libsqlite3-dev pkg-config --exists sqlite3
+    need libzstd-dev pkg-config --exists libzstd
+    need libsnappy-dev pkg-config --exists snappy
+    need libdeflate-dev pkg-config --exists libdeflate
+    need liblz4-dev pkg-config --exists liblz4
+    need libbrotli-dev pkg-config --exists libbrotlienc libbrotlidec
+    need libxxhash-dev pkg-config --exists libxxhash
+}
+
+need_python() {
+    need python3-venv python3 -c "import ensurepip, venv"
+}
+
+need_test() {
+    need_python
+    need default-jdk-headless has_java_17
+    need maven command -v mvn
+}
+
+need_lint() {
+    need_python
+    need clang-format command -v clang-format
+    need clang-tidy command -v clang-tidy
+    need shellcheck command -v shellcheck
+}
+
+need_fuzz() {
+    need clang command -v clang
+    need libclang-rt-dev links_with clang -fsanitize=fuzzer "int LLVMFuzzerTestOneInput(void) { return 0; }"
+}
+
+need_bench() {
+    need_test
+    need npm command -v npm
+}
+
+for job in "$@"; do
+    "need_$job"
+done
+[ -n "$missing" ] || exit 0
+
+if ! command -v apt-get >/dev/null; then
+    echo "These Debian packages, or your system's equivalents, are missing:$missing" >&2
+    echo "Install them and run make again." >&2
+    exit 1
+fi
+
+as_root=""
+if [ "$(id -u)" -ne 0 ]; then
+    if ! command -v sudo >/dev/null; then
+        echo "Packages are missing. As root, run: apt-get install$missing" >&2
+        exit 1
+    fi
+    as_root=sudo
+fi
+
+install_missing() {
+    # shellcheck disable=SC2086 # one word for each package
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+}
+
+echo "Installing missing packages with ${as_root:+sudo }apt-get:$missing"
+if ! install_missing; then
+    echo "Refreshing the package lists and trying again"
+    $as_root apt-get update -qq
+    install_missing
+fi

@@ -1,0 +1,61 @@
+"""Fixtures for tests that drive the sinter executable and judge it with other people's readers."""
+
+import os
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from pyiceberg.catalog.sql import SqlCatalog
+
+from support.runner import FIXTURES, RELEASE_BINARY, SANITIZED_BINARY, Sinter
+
+FIXTURES_ABSENT = "../shared/fixtures is absent"
+
+
+@pytest.fixture
+def sinter(tmp_path):
+    """The ASan+UBSan build, run in the test's folder."""
+    return Sinter(SANITIZED_BINARY, tmp_path)
+
+
+@pytest.fixture
+def release_sinter(tmp_path):
+    """The build that users get, for tests of memory, signals and large inputs."""
+    return Sinter(RELEASE_BINARY, tmp_path)
+
+
+@pytest.fixture
+def warehouse(tmp_path):
+    """The folder that `sinter` uses when no catalog is named."""
+    folder = tmp_path / "warehouse"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def catalog(warehouse):
+    """PyIceberg's view of that catalog, with an empty namespace `db`."""
+    with SqlCatalog("default", uri=f"sqlite:///{warehouse}/catalog.db", warehouse=warehouse.as_uri()) as c:
+        c.create_namespace("db")
+        yield c
+
+
+@pytest.fixture
+def fixtures():
+    """The folder of files from other writers, which is kept outside the repository."""
+    if not FIXTURES.is_dir():
+        pytest.skip(FIXTURES_ABSENT)
+    return FIXTURES
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip is a failure, so that a missing tool cannot pass for a working feature."""
+    report = yield
+    if os.environ.get("CI") == "true" and report.skipped and FIXTURES_ABSENT not in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"skipped in CI: {report.longrepr}"
+    return report

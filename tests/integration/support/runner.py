@@ -1,0 +1,61 @@
+"""Runs the sinter executable as a user would."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+FIXTURES = ROOT.parent / "shared" / "fixtures"
+RELEASE_BINARY = ROOT / "build" / "sinter"
+SANITIZED_BINARY = Path(os.environ.get("SINTER_TEST_BINARY", ROOT / "build" / "sanitized" / "sinter"))
+
+# Sanitizers exit with 1 by default, which a test that expects a refusal would accept.
+SANITIZER_STATUS = 99
+
+
+@dataclass
+class Sinter:
+    """Runs in `folder`, whose `warehouse` is therefore the default catalog."""
+
+    binary: Path
+    folder: Path
+
+    def start(self, *arguments, env=None, **options) -> subprocess.Popen:
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("SINTER_")}
+        environment |= {
+            "ASAN_OPTIONS": f"exitcode={SANITIZER_STATUS}",
+            "UBSAN_OPTIONS": f"exitcode={SANITIZER_STATUS}:print_stacktrace=1",
+            "G_SLICE": "always-malloc",
+            "XDG_STATE_HOME": str(self.folder / "state"),
+        }
+        defaults = {
+            "cwd": self.folder,
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "encoding": "utf-8",
+            "errors": "replace",
+        }
+        command = [str(self.binary), *map(str, arguments)]
+        return subprocess.Popen(command, env=environment | (env or {}), **(defaults | options))
+
+    def __call__(self, *arguments, status=0, **options) -> subprocess.CompletedProcess:
+        """Runs to the end and checks the exit status; `status=None` accepts any documented one."""
+        return finish(self.start(*arguments, **options), status)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+
+def finish(process: subprocess.Popen, status=0) -> subprocess.CompletedProcess:
+    try:
+        stdout, stderr = process.communicate(timeout=120)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.communicate()
+        raise
+    allowed = range(5) if status is None else [status]
+    assert process.returncode in allowed, f"{process.args} exited {process.returncode}\n{stdout}\n{stderr}"
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
