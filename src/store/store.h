@@ -7,6 +7,17 @@
 typedef struct Store Store;
 typedef struct Upload Upload;
 
+// Each of `path_maps` is "OLD=NEW", as `--map-path` takes it; a malformed one is SINTER_INVALID.
+MUST_USE Status store_open(const char *const *path_maps, size_t count, Store **out, Error *err);
+// The same without path maps, which cannot fail.
+Store *store_new_local(void);
+Store *store_ref(Store *store);
+void store_free(Store *store); // drops one reference
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_free)
+
+// Where `location` really is, after the path maps. May return `location` itself.
+const char *store_resolve(const Store *store, Arena *arena, const char *location);
+
 typedef enum {
     READ_RANGE, // exactly `length_bytes` from `offset_bytes`; a shorter file is SINTER_CORRUPT
     READ_WHOLE, // the whole file
@@ -25,14 +36,39 @@ typedef struct {
 
 // Fails as the first failed request does. A missing file is SINTER_NOT_FOUND.
 MUST_USE Status store_read(Store *store, ReadRequest *requests, size_t count, Error *err);
+MUST_USE Status store_read_whole(Store *store, const char *location, Buffer *into, Error *err);
 
 // Starts a new file, making its folders; SINTER_EXISTS rather than replace one.
 MUST_USE Status store_begin_upload(Store *store, const char *location, Upload **out, Error *err);
+// Writes to a descriptor that the caller owns, such as a pipe. `name` is for messages.
+Upload *upload_to_descriptor(int descriptor, const char *name);
 MUST_USE Status upload_append(Upload *upload, const Str *parts, size_t count, Error *err);
 // The file can be read when this returns, and is durable once store_flush has returned.
 MUST_USE Status upload_finish(Upload *upload, Error *err);
 void upload_free(Upload *upload); // removes the file unless it was finished
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Upload, upload_free)
 
-// Waits until every finished upload, and its name, would survive a power cut.
+// Waits until every finished upload, and its name, would survive a power cut. After one failure it
+// always fails, since the system reports a lost write only once.
 MUST_USE Status store_flush(Store *store, Error *err);
+
+// A whole upload in one call.
+MUST_USE Status store_write(Store *store, const char *location, Str bytes, Error *err);
+
+typedef enum {
+    PUT_EXCLUSIVE, // SINTER_EXISTS if the name is taken; durable on return
+    PUT_REPLACE,   // a power cut may bring the old contents back
+} PutMode;
+
+// Makes a file appear whole or not at all. After SINTER_COMMIT_UNKNOWN it may have appeared; after any
+// other failure it has not.
+MUST_USE Status store_put(Store *store, const char *location, Str bytes, PutMode mode, Error *err);
+
+typedef VEC(const char *) StoreNames;
+
+// Appends the names of what lies directly in `folder`, in no order. A missing folder is empty.
+MUST_USE Status store_list(Store *store, Arena *arena, const char *folder, StoreNames *out, Error *err);
+
+// Tries every file, and fails as the first failure did. A missing file is no failure. Folders that this
+// store made go with their last file.
+MUST_USE Status store_delete(Store *store, const char *const *locations, size_t count, Error *err);

@@ -1,0 +1,28 @@
+// store/driver.h: what a kind of storage implements. Each slot has the contract of its namesake in
+// store.h, and is given locations that the path maps have already been applied to.
+#pragma once
+#include "store/store.h"
+
+typedef struct {
+    Status (*read)(void *self, ReadRequest *requests, size_t count, Error *err);
+    Status (*begin_upload)(void *self, const char *location, Upload **out, Error *err);
+    Status (*flush)(void *self, Error *err);
+    Status (*put)(void *self, const char *location, Str bytes, PutMode mode, Error *err);
+    Status (*list)(void *self, Arena *arena, const char *folder, StoreNames *out, Error *err);
+    Status (*delete_files)(void *self, const char *const *locations, size_t count, Error *err);
+    void (*close)(void *self);
+} StoreDriver;
+
+typedef struct {
+    Status (*append)(Upload *self, const Str *parts, size_t count, Error *err);
+    Status (*finish)(Upload *self, Error *err);
+    void (*close)(Upload *self);
+} UploadDriver;
+
+// The first member of a driver's own upload.
+struct Upload {
+    const UploadDriver *driver;
+};
+
+// Takes `self`, and closes it with the last reference.
+Store *store_new(const StoreDriver *driver, void *self);

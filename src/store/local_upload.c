@@ -1,0 +1,166 @@
+// Writing never waits for the disk: writeback starts while a file grows, background threads sync finished
+// files, and only a flush waits for them.
+#include "store/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum {
+    SYNC_THREADS = 8,
+    MAX_PENDING_SYNCS = 64,
+    WRITEBACK_STEP_BYTES = 1024 * 1024,
+    PARTS_PER_WRITE = 256,
+};
+
+typedef struct {
+    Upload base;
+    LocalStore *store; // NULL if the descriptor is the caller's
+    char *path;
+    int descriptor; // -1 once finished
+    int64_t size_bytes, written_back_bytes;
+} LocalUpload;
+
+typedef struct {
+    char *path;
+    int descriptor; // -1 for a folder
+} SyncJob;
+
+Status local_write(int descriptor, const char *path, const Str *parts, size_t count, Error *err) {
+    size_t done_bytes = 0; // from the start of parts[0]
+    for (;;) {
+        for (; count && done_bytes >= parts->size; parts++, count--)
+            done_bytes -= parts->size;
+        if (count == 0)
+            return SINTER_OK;
+        struct iovec pieces[PARTS_PER_WRITE];
+        pieces[0] = (struct iovec){(void *)(parts->data + done_bytes), parts->size - done_bytes};
+        size_t piece_count = MIN(count, PARTS_PER_WRITE);
+        for (size_t i = 1; i < piece_count; i++)
+            pieces[i] = (struct iovec){(void *)parts[i].data, parts[i].size};
+        ssize_t written = writev(descriptor, pieces, (int)piece_count);
+        if (written > 0)
+            done_bytes += (size_t)written;
+        else if (written == 0 || errno != EINTR)
+            return local_failure("write", path, written ? errno : EIO, err);
+    }
+}
+
+int local_sync_folder(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno == ENOENT ? 0 : errno; // removed with its last file
+    // Some network file systems cannot sync a folder, and have no need to.
+    int code = fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP ? 0 : errno;
+    close(descriptor);
+    return code;
+}
+
+static int sync_and_close(int descriptor) {
+    int code = fsync(descriptor) == 0 ? 0 : errno;
+    return close(descriptor) != 0 && !code && errno != EINTR ? errno : code;
+}
+
+static void run_sync(void *data, void *self) {
+    g_autofree SyncJob *job = data;
+    g_autofree char *path = job->path;
+    LocalStore *store = self;
+    int code = job->descriptor < 0 ? local_sync_folder(path) : sync_and_close(job->descriptor);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    if (code && !store->sync_failure) {
+        store->sync_failure = g_new0(Error, 1);
+        error_set(store->sync_failure, "cannot write %s to disk: %s", path, g_strerror(code));
+    }
+    store->pending_syncs--;
+    g_cond_broadcast(&store->synced);
+}
+
+static void queue_sync(LocalStore *store, const char *path, int descriptor) {
+    SyncJob *job = g_new(SyncJob, 1);
+    *job = (SyncJob){g_strdup(path), descriptor};
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    while (store->pending_syncs >= MAX_PENDING_SYNCS)
+        g_cond_wait(&store->synced, &store->lock);
+    if (!store->syncers)
+        store->syncers = g_thread_pool_new(run_sync, store, SYNC_THREADS, FALSE, NULL);
+    store->pending_syncs++;
+    g_thread_pool_push(store->syncers, job, NULL);
+}
+
+static GHashTable *take_dirty_folders(LocalStore *store) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    GHashTable *folders = store->dirty_folders;
+    store->dirty_folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return folders;
+}
+
+Status local_flush(void *self, Error *err) {
+    LocalStore *store = self;
+    g_autoptr(GMutexLocker) only_flush = g_mutex_locker_new(&store->flush_lock);
+    g_autoptr(GHashTable) folders = take_dirty_folders(store);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, folders);
+    for (void *path; g_hash_table_iter_next(&each, &path, NULL);)
+        queue_sync(store, path, -1);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    while (store->pending_syncs)
+        g_cond_wait(&store->synced, &store->lock);
+    return store->sync_failure ? FAIL(err, SINTER_IO, "%s", store->sync_failure->message) : SINTER_OK;
+}
+
+static Status append(Upload *self, const Str *parts, size_t count, Error *err) {
+    LocalUpload *upload = (LocalUpload *)self;
+    TRY(local_write(upload->descriptor, upload->path, parts, count, err));
+    for (size_t i = 0; i < count; i++)
+        upload->size_bytes += (int64_t)parts[i].size;
+    // Whole steps only: a page under writeback may block the write that completes it.
+    int64_t end_bytes = upload->size_bytes - upload->size_bytes % WRITEBACK_STEP_BYTES;
+    if (upload->store && end_bytes > upload->written_back_bytes) {
+        // Only a hint: the fsync reports any failure.
+        sync_file_range(upload->descriptor, upload->written_back_bytes,
+                        end_bytes - upload->written_back_bytes, SYNC_FILE_RANGE_WRITE);
+        upload->written_back_bytes = end_bytes;
+    }
+    return SINTER_OK;
+}
+
+static Status finish(Upload *self, G_GNUC_UNUSED Error *err) {
+    LocalUpload *upload = (LocalUpload *)self;
+    if (upload->store)
+        queue_sync(upload->store, upload->path, upload->descriptor);
+    upload->descriptor = -1;
+    return SINTER_OK;
+}
+
+static void close_upload(Upload *self) {
+    LocalUpload *upload = (LocalUpload *)self;
+    if (upload->store && upload->descriptor >= 0) {
+        close(upload->descriptor);
+        local_remove(upload->store, upload->path);
+    }
+    g_free(upload->path);
+    g_free(upload);
+}
+
+static const UploadDriver UPLOAD_DRIVER = {.append = append, .finish = finish, .close = close_upload};
+
+static Upload *upload_new(LocalStore *store, const char *path, int descriptor) {
+    LocalUpload *upload = g_new(LocalUpload, 1);
+    *upload = (LocalUpload){{&UPLOAD_DRIVER}, store, g_strdup(path), descriptor};
+    return &upload->base;
+}
+
+Status local_begin_upload(void *self, const char *location, Upload **out, Error *err) {
+    const char *path;
+    int descriptor = -1;
+    TRY(local_path_of(location, &path, err));
+    TRY(local_create(self, path, &descriptor, err));
+    *out = upload_new(self, path, descriptor);
+    return SINTER_OK;
+}
+
+Upload *upload_to_descriptor(int descriptor, const char *name) {
+    return upload_new(NULL, name, descriptor);
+}

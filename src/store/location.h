@@ -1,0 +1,30 @@
+// store/location.h: the spelling of locations. They are never URL-decoded: partition folders hold literal
+// `%XX` and `+`. Any thread may call.
+#pragma once
+#include "base/base.h"
+
+// The path in `file:/x`, `file:///x`, `/x` or a relative `x`, pointing into `location`; NULL for any other
+// scheme.
+const char *location_local_path(const char *location);
+// What is left without the scheme, the host and a leading "./", pointing into `location`.
+const char *location_bare_path(const char *location);
+// The part after the last slash.
+const char *location_name(const char *location);
+// `folder/name`, whether or not `folder` ends with a slash.
+const char *location_join(Arena *arena, const char *folder, const char *name);
+// A relative local path made absolute; anything else as it is.
+const char *location_absolute(Arena *arena, const char *location);
+// Whether two resolved locations are one existing file or folder, however they are spelled.
+bool location_same_place(const char *a, const char *b);
+
+typedef struct {
+    const char *from, *to; // without trailing slashes
+} PathMap;
+
+typedef VEC(PathMap) PathMaps;
+
+// Appends the map that `text` spells as "OLD=NEW".
+MUST_USE Status path_maps_add(Arena *arena, const char *text, PathMaps *maps, Error *err);
+// Applies the longest map that matches up to a slash: as spelled, or else by bare path. Returns `location`
+// itself if none does.
+const char *path_maps_apply(const PathMaps *maps, Arena *arena, const char *location);

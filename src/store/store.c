@@ -1,0 +1,108 @@
+#include "store/driver.h"
+#include "store/location.h"
+
+struct Store {
+    const StoreDriver *driver;
+    void *self;
+    Arena *arena;
+    PathMaps maps;
+};
+
+Store *store_new(const StoreDriver *driver, void *self) {
+    Store *store = g_atomic_rc_box_new0(Store);
+    *store = (Store){.driver = driver, .self = self, .arena = arena_new()};
+    return store;
+}
+
+Status store_open(const char *const *path_maps, size_t count, Store **out, Error *err) {
+    g_autoptr(Store) store = store_new_local();
+    for (size_t i = 0; i < count; i++)
+        TRY(path_maps_add(store->arena, path_maps[i], &store->maps, err));
+    *out = g_steal_pointer(&store);
+    return SINTER_OK;
+}
+
+Store *store_ref(Store *store) {
+    return g_atomic_rc_box_acquire(store);
+}
+
+static void store_clear(void *data) {
+    Store *store = data;
+    store->driver->close(store->self);
+    arena_free(store->arena);
+}
+
+void store_free(Store *store) {
+    if (store)
+        g_atomic_rc_box_release_full(store, store_clear);
+}
+
+const char *store_resolve(const Store *store, Arena *arena, const char *location) {
+    return path_maps_apply(&store->maps, arena, location);
+}
+
+Status store_read(Store *store, ReadRequest *requests, size_t count, Error *err) {
+    if (store->maps.count == 0)
+        return store->driver->read(store->self, requests, count, err);
+    g_autoptr(Arena) scratch = arena_new();
+    ReadRequest *mapped = ARENA_NEW(scratch, ReadRequest, count);
+    for (size_t i = 0; i < count; i++) {
+        mapped[i] = requests[i];
+        mapped[i].location = store_resolve(store, scratch, requests[i].location);
+    }
+    TRY(store->driver->read(store->self, mapped, count, err));
+    for (size_t i = 0; i < count; i++)
+        requests[i].file_size_bytes = mapped[i].file_size_bytes;
+    return SINTER_OK;
+}
+
+Status store_read_whole(Store *store, const char *location, Buffer *into, Error *err) {
+    ReadRequest request = {.location = location, .kind = READ_WHOLE, .into = into};
+    return store_read(store, &request, 1, err);
+}
+
+Status store_begin_upload(Store *store, const char *location, Upload **out, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    return store->driver->begin_upload(store->self, store_resolve(store, scratch, location), out, err);
+}
+
+Status upload_append(Upload *upload, const Str *parts, size_t count, Error *err) {
+    return upload->driver->append(upload, parts, count, err);
+}
+
+Status upload_finish(Upload *upload, Error *err) {
+    return upload->driver->finish(upload, err);
+}
+
+void upload_free(Upload *upload) {
+    if (upload)
+        upload->driver->close(upload);
+}
+
+Status store_flush(Store *store, Error *err) {
+    return store->driver->flush(store->self, err);
+}
+
+Status store_write(Store *store, const char *location, Str bytes, Error *err) {
+    g_autoptr(Upload) upload = NULL;
+    TRY(store_begin_upload(store, location, &upload, err));
+    TRY(upload_append(upload, &bytes, 1, err));
+    return upload_finish(upload, err);
+}
+
+Status store_put(Store *store, const char *location, Str bytes, PutMode mode, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    return store->driver->put(store->self, store_resolve(store, scratch, location), bytes, mode, err);
+}
+
+Status store_list(Store *store, Arena *arena, const char *folder, StoreNames *out, Error *err) {
+    return store->driver->list(store->self, arena, store_resolve(store, arena, folder), out, err);
+}
+
+Status store_delete(Store *store, const char *const *locations, size_t count, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    const char **mapped = ARENA_NEW(scratch, const char *, count);
+    for (size_t i = 0; i < count; i++)
+        mapped[i] = store_resolve(store, scratch, locations[i]);
+    return store->driver->delete_files(store->self, mapped, count, err);
+}
