@@ -1,0 +1,62 @@
+// catalog/catalog.h: finds tables and swaps their metadata atomically. Shared by reference; one thread at a
+// time. A catalog must not outlive its context.
+#pragma once
+#include "format/metadata_apply.h"
+#include "store/store.h"
+
+typedef struct Catalog Catalog;
+
+typedef struct {
+    const char *space; // levels joined by dots
+    const char *name;
+} TableName;
+
+typedef VEC(TableName) TableNames;
+
+typedef struct {
+    const char *uri;              // `--catalog`: a folder or sqlite:///PATH; NULL for ./warehouse
+    const char *name;             // `--catalog-name`, or NULL
+    const char *warehouse;        // the `warehouse` property: where new tables go; NULL for beside the catalog
+    const char *const *path_maps; // "OLD=NEW"
+    size_t path_map_count;
+    bool create;  // make the catalog if it is missing, which is otherwise SINTER_NOT_FOUND
+    Store *store; // used instead of a new one with `path_maps`; or NULL
+} CatalogOptions;
+
+typedef struct {
+    Metadata *metadata;    // a new reference
+    Store *store;          // for the table's files; lives as long as the catalog
+    const char *read_only; // why a commit would be refused, or NULL; valid until the next load
+} LoadedTable;
+
+// "a.b.c" is the table c in the namespace a.b. Backquotes or double quotes keep a dot inside a name.
+MUST_USE Status table_name_parse(Arena *arena, const char *text, TableName *out, Error *err);
+const char *table_name_text(Arena *arena, TableName name);
+
+MUST_USE Status catalog_open(Context *context, const CatalogOptions *options, Catalog **out, Error *err);
+// A catalog of the one table at `location`, its folder or a metadata file. It ignores table names.
+MUST_USE Status catalog_open_location(Context *context, const CatalogOptions *options, const char *location,
+                                      Catalog **out, Error *err);
+Catalog *catalog_ref(Catalog *catalog);
+void catalog_free(Catalog *catalog); // drops one reference
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
+
+Context *catalog_context(const Catalog *catalog);
+
+// Appends every table, in order of namespace and name. Views are not tables.
+MUST_USE Status catalog_list(Catalog *catalog, Arena *arena, TableNames *out, Error *err);
+// `known` is a version loaded earlier, or NULL; it is not read again if it is still current. An unknown
+// table is SINTER_NOT_FOUND, suggesting the nearest.
+MUST_USE Status catalog_load(Catalog *catalog, TableName name, Metadata *known, LoadedTable *out, Error *err);
+// Where a new table of this name should keep its files.
+MUST_USE Status catalog_new_location(Catalog *catalog, Arena *arena, TableName name, const char **out,
+                                     Error *err);
+
+// Applies every update or none to `base`, or creates the table if that is NULL (SINTER_EXISTS if it is
+// there). Whatever was uploaded to the table's store is made durable first.
+// SINTER_CONFLICT: a requirement failed, or the table has moved on from `base`.
+// SINTER_COMMIT_UNKNOWN: it may have happened. After any other failure it has not.
+MUST_USE Status catalog_commit(Catalog *catalog, TableName name, Metadata *base, const Commit *commit,
+                               Metadata **out, Error *err);
+// Adds an existing table, and its namespace, once its metadata file has been read and found sound.
+MUST_USE Status catalog_register(Catalog *catalog, TableName name, const char *metadata_file, Error *err);

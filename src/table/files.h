@@ -1,0 +1,60 @@
+// table/files.h: the live files of a snapshot, without their metrics, so that a million of them fit in
+// memory. Manifests are read on all the context's threads. A result never changes; any thread may read it.
+#pragma once
+#include "format/filter.h"
+#include "format/manifest.h"
+#include "table/table.h"
+
+// The files of one listing that are in the same partition share one of these.
+typedef struct {
+    const PartitionSpec *spec;
+    const Value *values;
+} Partition;
+
+// For a GHashTable whose keys are partitions, of one listing or of several.
+guint partition_key_hash(const void *partition);
+gboolean partition_key_equal(const void *a, const void *b);
+
+typedef struct {
+    const char *location;
+    const Partition *partition;
+    const char *referenced_data_file; // the only file that these position deletes can be for; or NULL
+    int64_t size_bytes, record_count; // as the manifest has them, which is sometimes wrong
+    int64_t snapshot_id;              // that added it, and may have expired
+    int64_t sequence_number, file_sequence_number;
+    uint32_t manifest; // an index into `manifests`
+    FileContent content;
+    FileFormat format;
+    bool encrypted;
+} LiveFile;
+
+typedef struct {
+    const LiveFile **items;
+    size_t count;
+} FileList;
+
+typedef struct {
+    Metadata *metadata;       // the version that was listed, kept alive
+    const Snapshot *snapshot; // or NULL
+    ManifestFiles manifests;  // all the snapshot's
+    size_t *live_counts;      // of each manifest that was read, whatever the filter; otherwise 0
+    FileList data, deletes;   // in order of manifest, then of entry
+    // The rest is private.
+    Arena *arena;
+    Budget *budget;
+    _Atomic size_t reserved_bytes;
+} LiveFiles;
+
+// `snapshot` is one of the table's current metadata, or NULL for no files. With a `filter`, leaves out the
+// data files that can hold no matching row, and some of the delete files that apply only to those.
+MUST_USE Status table_live_files(Table *table, const Snapshot *snapshot, const Filter *filter,
+                                 LiveFiles **out, Error *err);
+// The same for some manifests, which are borrowed.
+MUST_USE Status table_files_in(Table *table, ManifestFiles manifests, LiveFiles **out, Error *err);
+void live_files_free(LiveFiles *files);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveFiles, live_files_free)
+
+// Counts memory that grows with the listing, such as an index of it, against the budget until it is freed.
+MUST_USE Status live_files_reserve(LiveFiles *files, size_t size_bytes, Error *err);
+// Copies the data files into `arena`, oldest commit first, and each commit's in the order it listed them.
+FileList live_files_in_commit_order(const LiveFiles *files, Arena *arena);
