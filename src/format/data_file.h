@@ -33,3 +33,5 @@ const char *file_format_name(FileFormat format); // "PARQUET"
 DataFile data_file_copy(Arena *arena, const PartitionSpec *spec, const DataFile *file);
 // NULL if the file has none for this column. `metrics.columns` must be in order of field id.
 const ColumnMetrics *data_file_column(const DataFile *file, int32_t field_id);
+// Orders ColumnMetrics by field id, for qsort.
+int column_metrics_compare(const void *a, const void *b);

@@ -3,6 +3,8 @@
 #pragma once
 #include "format/transform.h"
 
+enum { PARTITION_MAX_FIELDS = 1000 };
+
 typedef struct {
     int32_t source_id, field_id;
     const char *name;

@@ -71,7 +71,7 @@ typedef struct {
     const SchemaColumn *columns; // every field, depth first, each before its children
     size_t column_count;
     const SchemaColumn *const *by_id; // the same, in order of id
-    struct SchemaNames *names;        // private
+    const struct SchemaName *by_name; // private
 } Schema;
 
 // `schema.name-mapping.default`: the field ids for files that carry none.
@@ -114,6 +114,9 @@ const SchemaColumn *schema_find_id(const Schema *schema, int32_t field_id);
 // suggesting the nearest name.
 MUST_USE Status schema_find_name(const Schema *schema, const char *path, const SchemaColumn **out,
                                  Error *err);
+// The same for a path typed as `depth` names, which tells a column named "a.b" from the field b of a.
+MUST_USE Status schema_find_path(const Schema *schema, const char *path, size_t depth,
+                                 const SchemaColumn **out, Error *err);
 
 // A primitive type that takes no parameters.
 Type type_of(TypeKind kind);

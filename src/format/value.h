@@ -58,6 +58,16 @@ MUST_USE Status value_from_json(Arena *arena, const Type *type, const json_t *js
 // timestamptz with no offset is in UTC. What the type cannot hold exactly is SINTER_INVALID, except that
 // floats round.
 MUST_USE Status value_parse(Arena *arena, const Type *type, const char *text, Value *out, Error *err);
+// Where a literal lies among the values of a type.
+typedef enum {
+    FIT_EXACT,
+    FIT_BETWEEN, // between the value given and the next greater one
+    FIT_BELOW_ALL,
+    FIT_ABOVE_ALL,
+} ValueFit;
+// The same for comparing with: well-formed text that the type cannot hold is placed, not refused.
+MUST_USE Status value_parse_floor(Arena *arena, const Type *type, const char *text, Value *out, ValueFit *fit,
+                                  Error *err);
 // Appends what value_parse reads back, without quotes or escapes and without allocating: "null", "12.50",
 // "2024-01-31T09:30:00.250000+00:00", the shortest digits of a float, "NaN", "Infinity", lower-case hex.
 void value_format(GString *out, const Type *type, const Value *value);
