@@ -66,6 +66,7 @@ need_fuzz() {
 need_bench() {
     need_test
     need npm command -v npm
+    need time env time --version
 }
 
 for job in "$@"; do

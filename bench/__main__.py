@@ -1,0 +1,85 @@
+"""The benchmark's command line. Progress goes to stderr and the report to stdout."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from bench import report
+from bench.contenders import COMPACTORS, ENGINES, Settings, run_sinter
+from bench.measure import Measurer
+from bench.tables import BenchTable
+from bench.workloads import WORKLOADS
+
+BUILD = Path(__file__).resolve().parents[1] / "build"
+
+
+def names_from(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = [] if text == "none" else text.split(",")
+        for name in names:
+            if name not in known:
+                raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(known)}")
+        return names
+
+    return parse
+
+
+def parse_arguments() -> argparse.Namespace:
+    peers = [*ENGINES, *COMPACTORS]
+    parser = argparse.ArgumentParser("bench", formatter_class=argparse.ArgumentDefaultsHelpFormatter)
+    add = parser.add_argument
+    add("--workloads", type=names_from(WORKLOADS), default=",".join(WORKLOADS), help="which to run")
+    add("--peers", type=names_from(peers), default=",".join(peers), help="which to run, or none")
+    add("--repeats", type=int, default=5, help="timed runs of each, after one warm-up")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every contender")
+    add("--level", type=int, default=1, help="zstd level of the inputs and the outputs")
+    add("--data", type=Path, default=BUILD / "bench-data", help="where the tables are kept between runs")
+    add("--binary", type=Path, default=BUILD / "sinter", help="the executable to time")
+    add("--no-limits", action="store_true", help="skip peak memory and scaling")
+    add("--no-check", action="store_true", help="skip comparing outputs with inputs; the report says so")
+    add("--restore", action="store_true", help="only build or restore the tables, and print their folders")
+    arguments = parser.parse_args()
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    arguments.data = arguments.data.resolve()
+    return arguments
+
+
+def measure(tables: list[BenchTable], settings: Settings, arguments: argparse.Namespace) -> list[Measurer]:
+    measurers = [Measurer(table, settings, arguments.repeats, not arguments.no_check) for table in tables]
+    engines = {name: run for name, run in ENGINES.items() if name in arguments.peers}
+    for measurer in measurers:
+        workload = measurer.table.workload
+        measurer.race({"sinter": run_sinter, **engines})
+        if not arguments.no_limits:
+            measurer.peak_memory()
+            if workload.check_scaling:
+                measurer.scaling(BenchTable(workload.tenth(), arguments.data, settings.level))
+    # Last, because a JVM goes on compiling and collecting while others are being timed.
+    for name, run in COMPACTORS.items():
+        if name in arguments.peers:
+            for measurer in measurers:
+                measurer.try_alone(name, run)
+    return measurers
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    tables = [BenchTable(WORKLOADS[name], arguments.data, arguments.level) for name in arguments.workloads]
+    if arguments.restore:
+        for table in tables:
+            table.restore()
+            print(table.folder)
+        return
+    # Beside the tables, so that every contender writes to the same disk.
+    with tempfile.TemporaryDirectory(dir=arguments.data, prefix="scratch-") as scratch:
+        settings = Settings(arguments.binary.resolve(), arguments.threads, arguments.level, Path(scratch))
+        setup = report.describe_setup(settings, arguments.peers, arguments.repeats, not arguments.no_check)
+        results = [measurer.result for measurer in measure(tables, settings, arguments)]
+    print(f"{report.render(results, not arguments.no_limits)}\n\n{setup}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Each function merges a table's files once, to the point where they are on disk, and times that alone."""
+
+import multiprocessing
+import os
+import subprocess
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import duckdb
+
+from bench.rest_catalog import serve_table
+from bench.tables import TABLE_NAME, BenchTable
+
+
+@dataclass(frozen=True)
+class Settings:
+    binary: Path
+    threads: int
+    level: int
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    outputs: list[str]
+
+
+def connect_duckdb(threads: int) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": threads, "autoinstall_known_extensions": False})
+
+
+def sync(files: Iterable[Path]) -> None:
+    files = list(files)
+    for path in [*files, *{file.parent for file in files}]:
+        descriptor = os.open(path, os.O_RDONLY)
+        os.fsync(descriptor)
+        os.close(descriptor)
+
+
+def sinter_command(table: BenchTable, settings: Settings) -> list[str]:
+    options = ["--catalog", str(table.folder), "--threads", str(settings.threads), "--json"]
+    return [str(settings.binary), "compact", TABLE_NAME, *table.workload.flags, *options]
+
+
+def run_sinter(table: BenchTable, settings: Settings) -> Run:
+    start = perf_counter()
+    subprocess.run(sinter_command(table, settings), check=True, stdout=subprocess.DEVNULL)
+    return Run(perf_counter() - start, table.live_files())
+
+
+def run_polars(table: BenchTable, settings: Settings) -> Run:
+    # Polars fixes its thread count when it is first imported.
+    os.environ["POLARS_MAX_THREADS"] = str(settings.threads)
+    import polars
+
+    assert polars.thread_pool_size() == settings.threads
+    output = settings.scratch / "polars.parquet"
+    output.unlink(missing_ok=True)
+    start = perf_counter()
+    polars.scan_parquet(table.inputs).sink_parquet(
+        output, compression="zstd", compression_level=settings.level
+    )
+    sync([output])
+    return Run(perf_counter() - start, [str(output)])
+
+
+def run_duckdb(table: BenchTable, settings: Settings) -> Run:
+    output = settings.scratch / "duckdb.parquet"
+    output.unlink(missing_ok=True)
+    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL {settings.level}"
+    with connect_duckdb(settings.threads) as connection:
+        start = perf_counter()
+        connection.execute(f"COPY (FROM read_parquet({table.inputs})) TO '{output}' ({options})")
+        sync([output])
+        return Run(perf_counter() - start, [str(output)])
+
+
+@cache
+def spark_session(folder: Path, settings: Settings) -> Any:
+    from bench.spark import attach_embedded_catalog, start_spark
+
+    return attach_embedded_catalog(start_spark(settings.threads, "4g", settings.scratch), folder)
+
+
+def run_spark(table: BenchTable, settings: Settings) -> Run:
+    spark = spark_session(table.folder, settings)
+    arguments = f"table => '{TABLE_NAME}', options => map('rewrite-all', 'true')"
+    start = perf_counter()
+    spark.sql(f"CALL default.system.rewrite_data_files({arguments})").collect()
+    sync(table.new_files())
+    return Run(perf_counter() - start, table.live_files())
+
+
+def compact_over_rest(url: str, threads: int) -> float:
+    os.environ["TOKIO_WORKER_THREADS"] = str(threads)
+    from iceberg_compaction import Compaction, CompactionConfig, RestCatalog
+
+    config = CompactionConfig(strategy="full", max_input_parallelism=threads, max_output_parallelism=threads)
+    compaction = Compaction(RestCatalog("default", url), TABLE_NAME, config)
+    start = perf_counter()
+    compaction.run()
+    return perf_counter() - start
+
+
+def run_iceberg_compaction(table: BenchTable, settings: Settings) -> Run:
+    # In a process of its own, so that it cannot hold the interpreter lock that its catalog needs.
+    with (
+        table.catalog() as catalog,
+        serve_table(catalog, TABLE_NAME) as url,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child,
+    ):
+        seconds = child.submit(compact_over_rest, url, settings.threads).result()
+    start = perf_counter()
+    sync(table.new_files())
+    return Run(seconds + perf_counter() - start, table.live_files())
+
+
+Contender = Callable[[BenchTable, Settings], Run]
+
+# Query engines only merge the files. Compactors also plan and commit, as Sinter does.
+ENGINES: dict[str, Contender] = {"polars": run_polars, "duckdb": run_duckdb}
+COMPACTORS: dict[str, Contender] = {"iceberg-compaction": run_iceberg_compaction, "spark": run_spark}

@@ -1,0 +1,172 @@
+"""Builds each workload once as an Iceberg table with a catalog of its own, and puts it back between runs."""
+
+import json
+import os
+import shutil
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import fastavro
+import pyarrow as pa
+from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.io.pyarrow import _dataframe_to_data_files
+from pyiceberg.manifest import DataFile, ManifestEntry, ManifestEntryStatus, ManifestFile
+from pyiceberg.manifest import write_manifest as manifest_writer
+from pyiceberg.manifest import write_manifest_list as manifest_list_writer
+from pyiceberg.table import Table
+
+from bench.workloads import Workload
+
+TABLE_NAME = "bench.t"
+FIRST_SNAPSHOT_ID = 7_000_000_000_000_000_000
+
+
+def local_path(location: str) -> Path:
+    return Path(location.removeprefix("file:").removeprefix("//"))
+
+
+class BenchTable:
+    """`folder` is the embedded catalog. `inputs` are the table's data files in commit order."""
+
+    def __init__(self, workload: Workload, data: Path, level: int) -> None:
+        self.workload = workload
+        self.folder = data / f"{workload.name}-zstd{level}"
+        listing = self.folder / "pristine.json"
+        if not listing.exists():
+            print(f"Building {self.folder}", file=sys.stderr)
+            inputs = self._build(data / "sources", level)
+            kept = sorted(str(path) for path in self._files())
+            listing.write_text(json.dumps({"inputs": inputs, "kept": kept}))
+        pristine = json.loads(listing.read_text())
+        self.inputs: list[str] = pristine["inputs"]
+        self._kept = {Path(path) for path in pristine["kept"]}
+
+    def catalog(self) -> SqlCatalog:
+        uri = f"sqlite:///{self.folder}/catalog.db"
+        return SqlCatalog("default", uri=uri, warehouse=f"file://{self.folder}")
+
+    def new_files(self) -> set[Path]:
+        return self._files() - self._kept
+
+    def live_files(self) -> list[str]:
+        with self.catalog() as catalog:
+            tasks = catalog.load_table(TABLE_NAME).scan().plan_files()
+            return [str(local_path(task.file.file_path)) for task in tasks]
+
+    def restore(self) -> None:
+        # The backup API, unlike a file copy, is safe while Spark holds the catalog open.
+        with (
+            closing(sqlite3.connect(self.folder / "pristine.db")) as pristine,
+            closing(sqlite3.connect(self.folder / "catalog.db")) as live,
+        ):
+            pristine.backup(live)
+        for path in self.new_files():
+            path.unlink()
+
+    def _files(self) -> set[Path]:
+        return {Path(root, name) for root, _, names in os.walk(self.folder / "bench") for name in names}
+
+    def _build(self, sources: Path, level: int) -> list[str]:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir(parents=True)
+        sources.mkdir(exist_ok=True)
+        rows = self.workload.load(sources)
+        properties = {
+            "write.parquet.compression-codec": "zstd",
+            "write.parquet.compression-level": str(level),
+        }
+        with self.catalog() as catalog:
+            catalog.create_namespace("bench")
+            table = catalog.create_table(TABLE_NAME, rows.schema, properties=properties)
+            files = write_files(table, rows, self.workload.file_count)
+            if self.workload.commit_each_file:
+                location = write_history(table, files)
+                catalog.drop_table(TABLE_NAME)
+                catalog.register_table(TABLE_NAME, location)
+            else:
+                with table.transaction() as change, change.update_snapshot().fast_append() as append:
+                    for file in files:
+                        append.append_data_file(file)
+        shutil.copy(self.folder / "catalog.db", self.folder / "pristine.db")
+        return [str(local_path(file.file_path)) for file in files]
+
+
+def write_files(table: Table, rows: pa.Table, count: int) -> list[DataFile]:
+    """Equal slices, through the function that PyIceberg's `append` writes with."""
+    files: list[DataFile] = []
+    for i in range(count):
+        start, end = len(rows) * i // count, len(rows) * (i + 1) // count
+        # A slice would report its parent's buffers as its size, and be split into several files.
+        piece = rows.slice(start, end - start).combine_chunks().take(pa.array(range(end - start)))
+        (file,) = _dataframe_to_data_files(table.metadata, piece, table.io)
+        files.append(file)
+    return files
+
+
+def write_one_file_manifest(table: Table, file: DataFile, number: int) -> ManifestFile:
+    snapshot_id = FIRST_SNAPSHOT_ID + number
+    output = table.io.new_output(f"{table.location()}/metadata/{number}-m0.avro")
+    with manifest_writer(2, table.spec(), table.schema(), output, snapshot_id, "deflate") as writer:
+        status = ManifestEntryStatus.ADDED
+        writer.add(ManifestEntry.from_args(status=status, snapshot_id=snapshot_id, data_file=file))
+    manifest = writer.to_manifest_file()
+    manifest.sequence_number = manifest.min_sequence_number = number
+    return manifest
+
+
+def write_manifest_lists(table: Table, files: list[DataFile]) -> list[str]:
+    """The list of each append: its own manifest, then all earlier ones."""
+    count = len(files)
+    manifests = [write_one_file_manifest(table, file, number) for number, file in enumerate(files, 1)]
+    locations = [f"{table.location()}/metadata/snap-{number}.avro" for number in range(1, count + 1)]
+    newest, head = table.io.new_output(locations[-1]), FIRST_SNAPSHOT_ID + count
+    with manifest_list_writer(2, newest, head, head - 1, count, "deflate") as writer:
+        writer.add_manifests(manifests[::-1])
+    # The older lists hold millions of entries between them, which fastavro writes many times faster.
+    with local_path(locations[-1]).open("rb") as stream:
+        reader = fastavro.reader(stream)
+        schema, entries = json.loads(reader.metadata["avro.schema"]), list(reader)
+    for number, location in enumerate(locations[:-1], 1):
+        with local_path(location).open("wb") as output:
+            fastavro.writer(output, schema, entries[-number:], codec="deflate")
+    return locations
+
+
+def write_history(table: Table, files: list[DataFile]) -> str:
+    """The metadata file that one append for each file ends in. Real commits would take quadratic time."""
+    first_ms = int(time.time() * 1000) - len(files) * 1000
+    totals = {"records": 0, "files-size": 0, "data-files": 0}
+    snapshots = []
+    for number, (file, location) in enumerate(zip(files, write_manifest_lists(table, files), strict=True), 1):
+        summary = {"operation": "append"}
+        for key, added in zip(totals, [file.record_count, file.file_size_in_bytes, 1], strict=True):
+            totals[key] += added
+            summary |= {f"added-{key}": str(added), f"total-{key}": str(totals[key])}
+        summary |= {f"total-{key}": "0" for key in ["delete-files", "position-deletes", "equality-deletes"]}
+        parent = {"parent-snapshot-id": FIRST_SNAPSHOT_ID + number - 1} if number > 1 else {}
+        snapshots.append(
+            {
+                "snapshot-id": FIRST_SNAPSHOT_ID + number,
+                **parent,
+                "sequence-number": number,
+                "timestamp-ms": first_ms + number * 1000,
+                "manifest-list": location,
+                "summary": summary,
+                "schema-id": 0,
+            }
+        )
+    head = snapshots[-1]
+    metadata = json.loads(local_path(table.metadata_location).read_text()) | {
+        "snapshots": snapshots,
+        "snapshot-log": [{key: s[key] for key in ["snapshot-id", "timestamp-ms"]} for s in snapshots],
+        "current-snapshot-id": head["snapshot-id"],
+        "refs": {"main": {"snapshot-id": head["snapshot-id"], "type": "branch"}},
+        "last-sequence-number": len(files),
+        "last-updated-ms": head["timestamp-ms"],
+    }
+    location = table.metadata_location.replace("/00000-", f"/{len(files):05}-")
+    local_path(location).write_text(json.dumps(metadata, separators=(",", ":")))
+    return location
