@@ -25,7 +25,7 @@ typedef struct {
     Str schema_json;           // for the footer's `iceberg.schema`; the caller may set it
 } WriteOptions;
 
-// `properties` is the table's JSON object of strings, or NULL. A value that cannot be honoured is
+// `json` is the table's `properties` object, or NULL. A value that cannot be honoured is
 // SINTER_UNSUPPORTED, naming the property.
-MUST_USE Status write_options_parse(Arena *arena, const Layout *layout, const json_t *properties,
-                                    WriteOptions *out, Error *err);
+MUST_USE Status write_options_parse(Arena *arena, const Layout *layout, const json_t *json, WriteOptions *out,
+                                    Error *err);
