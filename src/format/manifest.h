@@ -14,10 +14,18 @@ typedef struct {
     DataFile file;
 } ManifestEntry;
 
+// Adds one entry to a manifest's counts. Rows stop at the largest number rather than wrap.
+static inline void manifest_file_count(ManifestFile *file, EntryStatus status, int64_t record_count) {
+    int64_t *files[] = {&file->existing_files, &file->added_files, &file->deleted_files};
+    int64_t *rows[] = {&file->existing_rows, &file->added_rows, &file->deleted_rows};
+    *files[status] += 1;
+    *rows[status] += CLAMP(record_count, 0, INT64_MAX - *rows[status]);
+}
+
 // Which of `metrics.columns` to read. Everything else in an entry is always read.
 typedef struct {
     bool all_columns;
-    const int32_t *field_ids; // otherwise only these; borrowed until the next manifest is opened
+    const int32_t *field_ids; // otherwise only these
     size_t field_id_count;
 } ManifestProjection;
 

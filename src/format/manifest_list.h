@@ -50,6 +50,9 @@ static inline bool manifest_file_may_have_live_entries(const ManifestFile *file)
     return file->added_files != 0 || file->existing_files != 0;
 }
 
+// A version 1 manifest of data files, of which nothing else is known.
+ManifestFile manifest_file_unknown(void);
+
 // Appends to `out`, from any version. Results point only into `arena`.
 MUST_USE Status manifest_list_decode(Budget *budget, Arena *arena, Str avro, ManifestFiles *out, Error *err);
 
