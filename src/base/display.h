@@ -1,0 +1,26 @@
+// base/display.h: text for people at a terminal. Any thread may call; a Grid belongs to one at a time.
+#pragma once
+#include "base/base.h"
+
+// Appends `text` with whatever could drive a terminal or reorder a line, and bytes that are not UTF-8,
+// written as \n, \x1b or \u202e. Returns the columns that it takes up.
+size_t display_escape(GString *out, Str text);
+
+const char *display_count(Arena *arena, int64_t count);          // "1,234,567"
+const char *display_size(Arena *arena, int64_t size_bytes);      // "812 B", "1.5 MB", in powers of 1024
+const char *display_duration(Arena *arena, int64_t duration_ms); // "40 ms", "2.5 s", "3 min 20 s"
+
+// Aligned columns under a header.
+typedef struct Grid Grid;
+
+Grid *grid_new(void);
+void grid_free(Grid *grid);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
+
+// All the columns come first, then the cells, row by row. Both are copied and escaped.
+void grid_add_column(Grid *grid, const char *title, bool align_right);
+void grid_add_cell(Grid *grid, Str text);
+size_t grid_pending_bytes(const Grid *grid);
+// Appends the rows added since the last call, after the header if this is the first. Columns never narrow,
+// so a long listing can be written in parts.
+void grid_flush(Grid *grid, GString *out);

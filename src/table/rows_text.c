@@ -1,0 +1,236 @@
+#include "table/rows_text.h"
+
+#include "base/display.h"
+
+#include <math.h>
+
+// A table's columns are sized by the rows of its first part, so that part is the larger.
+enum { PART_BYTES = 64 * 1024, TABLE_PART_BYTES = 1024 * 1024 };
+
+struct RowPrinter {
+    const Type *row_type;
+    TextFormat format;
+    ByteSink sink;
+    void *user;
+    GString *out, *scratch;
+    Grid *grid;
+    int64_t row_count;
+};
+
+static Str string_bytes(const GString *text) {
+    return (Str){(const uint8_t *)text->str, text->len};
+}
+
+static bool is_plain_in_json(uint8_t byte) {
+    return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
+// Appends the first character of `text`, which is not plain, and returns the bytes that it took.
+static size_t append_json_special(GString *out, Str text) {
+    const char *start = (const char *)text.data;
+    gunichar c = text.data[0] < 0x80 ? text.data[0] : g_utf8_get_char_validated(start, (gssize)text.size);
+    if (c > 0x10ffff) {
+        g_string_append_unichar(out, 0xfffd);
+        return 1;
+    }
+    if (c == '"' || c == '\\')
+        g_string_append(out, c == '"' ? "\\\"" : "\\\\");
+    else if (c == '\n' || c == '\r' || c == '\t')
+        g_string_append(out, c == '\n' ? "\\n" : c == '\r' ? "\\r" : "\\t");
+    else if (c < 0xa0 || c == 0x2028 || c == 0x2029) // some readers split lines at these too
+        g_string_append_printf(out, "\\u%04x", c);
+    else
+        g_string_append_unichar(out, c);
+    return (size_t)(g_utf8_next_char(start) - start);
+}
+
+static void append_json_string(GString *out, Str text) {
+    g_string_append_c(out, '"');
+    for (size_t at = 0; at < text.size;) {
+        size_t start = at;
+        while (at < text.size && is_plain_in_json(text.data[at]))
+            at++;
+        g_string_append_len(out, (const char *)text.data + start, (gssize)(at - start));
+        if (at < text.size)
+            at += append_json_special(out, (Str){text.data + at, text.size - at});
+    }
+    g_string_append_c(out, '"');
+}
+
+// A cell that is not null, without quotes. The result may point into `scratch`.
+static Str cell_text(GString *scratch, const Type *type, const Cell *cell) {
+    if (type->kind == TYPE_STRING)
+        return cell->value.bytes;
+    g_string_truncate(scratch, 0);
+    if (type_is_nested(type))
+        cell_append_json(scratch, type, cell);
+    else
+        value_format(scratch, type, &cell->value);
+    return string_bytes(scratch);
+}
+
+static void append_json_struct(GString *out, const Type *type, const Cell *fields) {
+    g_string_append_c(out, '{');
+    for (size_t i = 0; i < type->field_count; i++) {
+        if (i)
+            g_string_append_c(out, ',');
+        append_json_string(out, str_of(type->fields[i].name));
+        g_string_append_c(out, ':');
+        cell_append_json(out, &type->fields[i].type, &fields[i]);
+    }
+    g_string_append_c(out, '}');
+}
+
+static void append_json_list(GString *out, const Type *type, const Cell *list) {
+    g_string_append_c(out, '[');
+    for (size_t i = 0; i < list->child_count; i++) {
+        if (i)
+            g_string_append_c(out, ',');
+        cell_append_json(out, &type->fields[0].type, &list->children[i]);
+    }
+    g_string_append_c(out, ']');
+}
+
+// A nested key has no good form as a string, and quoting keys within keys would double in size at each
+// level, so such a map is a list of {"key", "value"} objects.
+static void append_json_map(GString *out, const Type *type, const Cell *map) {
+    const Type *key_type = &type->fields[0].type;
+    bool as_list = type_is_nested(key_type);
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    g_string_append_c(out, as_list ? '[' : '{');
+    for (size_t i = 0; i < map->child_count; i += 2) {
+        if (i)
+            g_string_append_c(out, ',');
+        if (as_list) {
+            append_json_struct(out, type, &map->children[i]);
+            continue;
+        }
+        append_json_string(out, cell_text(scratch, key_type, &map->children[i]));
+        g_string_append_c(out, ':');
+        cell_append_json(out, &type->fields[1].type, &map->children[i + 1]);
+    }
+    g_string_append_c(out, as_list ? ']' : '}');
+}
+
+static void append_json_primitive(GString *out, const Type *type, const Value *value) {
+    bool bare = type->kind == TYPE_BOOLEAN || type->kind == TYPE_INT || type->kind == TYPE_LONG ||
+                (value_member(type) == VALUE_REAL && isfinite(value->real));
+    if (!bare)
+        g_string_append_c(out, '"');
+    value_format(out, type, value);
+    if (!bare)
+        g_string_append_c(out, '"');
+}
+
+void cell_append_json(GString *out, const Type *type, const Cell *cell) {
+    if (cell->value.is_null) {
+        g_string_append(out, "null");
+        return;
+    }
+    switch (type->kind) {
+    case TYPE_STRUCT: append_json_struct(out, type, cell->children); break;
+    case TYPE_LIST: append_json_list(out, type, cell); break;
+    case TYPE_MAP: append_json_map(out, type, cell); break;
+    case TYPE_STRING: append_json_string(out, cell->value.bytes); break;
+    default: append_json_primitive(out, type, &cell->value); break;
+    }
+}
+
+static void append_csv_field(GString *out, Str text) {
+    bool quoted = text.size == 0;
+    for (size_t i = 0; i < text.size && !quoted; i++)
+        quoted = text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' || text.data[i] == '\r';
+    if (!quoted) {
+        g_string_append_len(out, (const char *)text.data, (gssize)text.size);
+        return;
+    }
+    g_string_append_c(out, '"');
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"')
+            g_string_append_c(out, '"');
+        g_string_append_c(out, (char)text.data[i]);
+    }
+    g_string_append_c(out, '"');
+}
+
+static void append_csv_header(RowPrinter *printer) {
+    for (size_t i = 0; i < printer->row_type->field_count; i++) {
+        if (i)
+            g_string_append_c(printer->out, ',');
+        append_csv_field(printer->out, str_of(printer->row_type->fields[i].name));
+    }
+    g_string_append_c(printer->out, '\n');
+}
+
+static void append_csv_row(RowPrinter *printer, const Cell *fields) {
+    for (size_t i = 0; i < printer->row_type->field_count; i++) {
+        const Type *type = &printer->row_type->fields[i].type;
+        if (i)
+            g_string_append_c(printer->out, ',');
+        if (!fields[i].value.is_null)
+            append_csv_field(printer->out, cell_text(printer->scratch, type, &fields[i]));
+    }
+    g_string_append_c(printer->out, '\n');
+}
+
+static void add_table_row(RowPrinter *printer, const Cell *fields) {
+    for (size_t i = 0; i < printer->row_type->field_count; i++) {
+        const Type *type = &printer->row_type->fields[i].type;
+        grid_add_cell(printer->grid, fields[i].value.is_null ? str_of("NULL")
+                                                             : cell_text(printer->scratch, type, &fields[i]));
+    }
+}
+
+RowPrinter *row_printer_new(const Schema *schema, TextFormat format, ByteSink sink, void *user) {
+    RowPrinter *printer = g_new(RowPrinter, 1);
+    *printer =
+        (RowPrinter){&schema->root, format, sink, user, g_string_new(NULL), g_string_new(NULL), grid_new()};
+    if (format == TEXT_CSV)
+        append_csv_header(printer);
+    for (size_t i = 0; format == TEXT_TABLE && i < schema->root.field_count; i++) {
+        const Field *field = &schema->root.fields[i];
+        grid_add_column(printer->grid, field->name,
+                        field->type.kind >= TYPE_INT && field->type.kind <= TYPE_DECIMAL);
+    }
+    return printer;
+}
+
+void row_printer_free(RowPrinter *printer) {
+    if (!printer)
+        return;
+    g_string_free(printer->out, TRUE);
+    g_string_free(printer->scratch, TRUE);
+    grid_free(printer->grid);
+    g_free(printer);
+}
+
+static MUST_USE Status flush(RowPrinter *printer, Error *err) {
+    grid_flush(printer->grid, printer->out);
+    TRY(printer->sink(printer->user, string_bytes(printer->out), err));
+    g_string_truncate(printer->out, 0);
+    return SINTER_OK;
+}
+
+Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err) {
+    switch (printer->format) {
+    case TEXT_TABLE: add_table_row(printer, fields); break;
+    case TEXT_CSV: append_csv_row(printer, fields); break;
+    case TEXT_JSONL:
+        append_json_struct(printer->out, printer->row_type, fields);
+        g_string_append_c(printer->out, '\n');
+        break;
+    case TEXT_JSON:
+        g_string_append(printer->out, printer->row_count ? ",\n" : "[\n");
+        append_json_struct(printer->out, printer->row_type, fields);
+        break;
+    }
+    printer->row_count++;
+    bool full = printer->out->len >= PART_BYTES || grid_pending_bytes(printer->grid) >= TABLE_PART_BYTES;
+    return full ? flush(printer, err) : SINTER_OK;
+}
+
+Status row_printer_finish(RowPrinter *printer, Error *err) {
+    if (printer->format == TEXT_JSON)
+        g_string_append(printer->out, printer->row_count ? "\n]\n" : "[]\n");
+    return flush(printer, err);
+}

@@ -1,0 +1,28 @@
+// table/rows_text.h: rows as text. A RowPrinter belongs to one thread at a time.
+#pragma once
+#include "table/rows.h"
+
+typedef enum {
+    TEXT_TABLE, // aligned, and safe for a terminal
+    TEXT_CSV,   // null is an empty field, and an empty string is ""; nested values are JSON
+    TEXT_JSONL, // an object on each line
+    TEXT_JSON,  // one array of the same objects
+} TextFormat;
+
+// Takes the next part of the output.
+typedef Status (*ByteSink)(void *user, Str bytes, Error *err);
+
+typedef struct RowPrinter RowPrinter;
+
+// Borrows `schema`. Output is handed to `sink` in large parts, the first of them not before a row is added.
+RowPrinter *row_printer_new(const Schema *schema, TextFormat format, ByteSink sink, void *user);
+void row_printer_free(RowPrinter *printer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowPrinter, row_printer_free)
+
+// `fields` has a cell for each of the schema's columns.
+MUST_USE Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err);
+MUST_USE Status row_printer_finish(RowPrinter *printer, Error *err);
+
+// Integers are exact. Decimals, NaN and the infinities are strings, binary is hexadecimal, a map is an
+// object, and a byte that is not UTF-8 becomes U+FFFD.
+void cell_append_json(GString *out, const Type *type, const Cell *cell);
