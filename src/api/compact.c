@@ -1,0 +1,186 @@
+#include "api/compact.h"
+
+#include "api/lake.h"
+#include "api/result.h"
+
+// The lists in a result stop here, so that it stays small however large the table. The counts are complete.
+enum { MAX_LISTED = 10000 };
+
+static const char *const STRATEGIES[] = {"auto", "binpack", NULL};
+static const char *const ENGINES[] = {"native", NULL};
+
+static const Parameter PARAMETERS[] = {
+    TABLE_PARAMETER,
+    {"target_size", PARAMETER_SIZE, "SIZE",
+     "Size of the new files (default: the table's write.target-file-size-bytes, or 512MB)", .minimum = 1024},
+    {"where", PARAMETER_TEXT, "CONDITION",
+     "Only files that may hold a row for which this SQL condition is true. Files are rewritten whole"},
+    {"min_age", PARAMETER_DURATION, "DURATION", "Leave files that were committed more recently"},
+    {"branch", PARAMETER_TEXT, "NAME", "The branch to compact", .default_text = MAIN_BRANCH},
+    {"min_input_files", PARAMETER_INTEGER, "N",
+     "The fewest small files in a partition that are worth merging", .default_text = "2", .minimum = 1},
+    {"all_files", PARAMETER_FLAG, NULL, "Also rewrite files that are already fine"},
+    {"verify", PARAMETER_FLAG, NULL, "Read the new files back and compare every row before committing"},
+    {"strategy", PARAMETER_CHOICE, "STRATEGY", "How to arrange rows; both keep their order",
+     .default_text = "auto", .choices = STRATEGIES},
+    {"engine", PARAMETER_CHOICE, "ENGINE", "What does the work", .default_text = "native",
+     .choices = ENGINES},
+    DRY_RUN_PARAMETER,
+    {0},
+};
+
+const ResultField COMPACT_GROUP_RESULT[] = {
+    {"partition", RESULT_TEXT, "partition", "Its partition; null if the table has none"},
+    {"files", RESULT_COUNT, "files", "Files to rewrite"},
+    {"rows", RESULT_COUNT, "rows", "Their rows"},
+    {"bytes", RESULT_BYTES, "size", "Their size"},
+    {"reason", RESULT_TEXT, "why", "Why they are rewritten, for people"},
+    {0},
+};
+
+static const ResultField SKIPPED[] = {
+    {"path", RESULT_TEXT, NULL, "The file"},
+    {"reason", RESULT_TEXT, NULL, "Why it was left, as a code"},
+    {0},
+};
+
+static const ResultField SKIP_REASON[] = {
+    {"reason", RESULT_TEXT, NULL, "The code"},
+    {"message", RESULT_TEXT, NULL, "What it means"},
+    {"files", RESULT_COUNT, NULL, "Files left for this reason"},
+    {0},
+};
+
+const ResultField COMPACT_RESULT[] = {
+    {"table", RESULT_TEXT, NULL, "The table"},
+    {"branch", RESULT_TEXT, NULL, "The branch"},
+    {"dry_run", RESULT_FLAG, NULL, "Whether this is only a plan, in which what comes out is an estimate"},
+    {"files_in", RESULT_COUNT, NULL, "Files replaced"},
+    {"files_out", RESULT_COUNT, NULL, "Files written"},
+    {"bytes_in", RESULT_BYTES, NULL, "Size of the files replaced"},
+    {"bytes_out", RESULT_BYTES, NULL, "Size of the files written"},
+    {"rows", RESULT_COUNT, NULL, "Rows rewritten"},
+    {"snapshot_id", RESULT_SNAPSHOT_ID, NULL, "The new snapshot; null if nothing was committed"},
+    {"base_snapshot_id", RESULT_SNAPSHOT_ID, NULL,
+     "The snapshot that was planned from; null if there is none"},
+    {"run_id", RESULT_TEXT, NULL, "As the new snapshot's summary has it; null if nothing was committed"},
+    {"verified", RESULT_FLAG, NULL, "Whether the new files were read back and compared"},
+    {"stopped_early", RESULT_FLAG, NULL, "Whether a timeout or a cancellation left some groups undone"},
+    {"duration_ms", RESULT_DURATION_MS, NULL, "From planning to the commit"},
+    {"target_size_bytes", RESULT_BYTES, NULL, "The size aimed for"},
+    {"files_before", RESULT_COUNT, NULL, "The table's data files, or those that `where` picks"},
+    {"files_after", RESULT_COUNT, NULL, "The same afterwards"},
+    {"bytes_before", RESULT_BYTES, NULL, "Their size"},
+    {"bytes_after", RESULT_BYTES, NULL, "The same afterwards"},
+    {"groups_planned", RESULT_COUNT, NULL, "Sets of files to be rewritten together"},
+    {"groups", RESULT_LIST, NULL, "The first 10,000 of them", COMPACT_GROUP_RESULT},
+    {"files_skipped", RESULT_COUNT, NULL, "Files that were left for a reason other than being fine"},
+    {"skip_reasons", RESULT_LIST, NULL, "Those, counted by reason", SKIP_REASON},
+    {"skipped", RESULT_LIST, NULL, "The first 10,000 of them", SKIPPED},
+    {0},
+};
+
+static const char *group_reason(const FileGroup *group, int64_t target_size_bytes, bool all_files) {
+    if (all_files)
+        return "all files were asked for";
+    size_t large_count = 0;
+    for (size_t i = 0; i < group->files.count; i++)
+        large_count += group->files.items[i]->size_bytes > target_size_bytes;
+    return large_count == 0                    ? "small files"
+           : large_count == group->files.count ? "oversized files"
+                                               : "small and oversized files";
+}
+
+static json_t *list_groups(Arena *arena, const CompactPlan *plan, bool all_files) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(plan->groups.count, MAX_LISTED); i++) {
+        const FileGroup *group = &plan->groups.items[i];
+        json_array_append_new(
+            list,
+            OBJECT_OF({"partition", result_partition(arena, group->partition)},
+                      {"files", result_count((int64_t)group->files.count)},
+                      {"rows", result_count(group->record_count)}, {"bytes", result_count(group->size_bytes)},
+                      {"reason", result_text(group_reason(group, plan->target_size_bytes, all_files))}));
+    }
+    return list;
+}
+
+static json_t *list_skipped(const CompactPlan *plan) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < MIN(plan->skipped.count, MAX_LISTED); i++) {
+        SkippedFile skipped = plan->skipped.items[i];
+        json_array_append_new(list, OBJECT_OF({"path", result_text(skipped.file->location)},
+                                              {"reason", result_text(skip_reason_name(skipped.reason))}));
+    }
+    return list;
+}
+
+static json_t *list_skip_reasons(const CompactPlan *plan) {
+    int64_t counts[SKIP_REASON_COUNT] = {0};
+    for (size_t i = 0; i < plan->skipped.count; i++)
+        counts[plan->skipped.items[i].reason]++;
+    json_t *list = json_array();
+    for (SkipReason reason = 0; reason < SKIP_REASON_COUNT; reason++)
+        if (counts[reason])
+            json_array_append_new(list, OBJECT_OF({"reason", result_text(skip_reason_name(reason))},
+                                                  {"message", result_text(skip_reason_text(reason))},
+                                                  {"files", result_count(counts[reason])}));
+    return list;
+}
+
+Status compact_and_report(Table *table, Arena *arena, const CompactOptions *options, json_t **out,
+                          Error *err) {
+    int64_t start_us = g_get_monotonic_time();
+    CompactResult result;
+    TRY(compact_table(table, arena, options, &result, err));
+    const CompactPlan *plan = &result.plan;
+    *out = RESULT_OF(
+        arena, {"table", result_text(table->label)},
+        {"branch", result_text(options->branch ? options->branch : MAIN_BRANCH)},
+        {"dry_run", json_boolean(options->dry_run)}, {"files_in", json_integer(result.files_in)},
+        {"files_out", json_integer(result.files_out)}, {"bytes_in", json_integer(result.bytes_in)},
+        {"bytes_out", json_integer(result.bytes_out)}, {"rows", json_integer(result.rows)},
+        {"snapshot_id", result_snapshot_id(result.snapshot_id)},
+        {"base_snapshot_id", result_snapshot(plan->live->snapshot)}, {"run_id", result_text(result.run_id)},
+        {"verified", json_boolean(options->verify && result.snapshot_id != NO_SNAPSHOT)},
+        {"stopped_early", json_boolean(result.stopped_early)},
+        {"duration_ms", json_integer((g_get_monotonic_time() - start_us) / 1000)},
+        {"target_size_bytes", json_integer(plan->target_size_bytes)},
+        {"files_before", json_integer(result.files_before)},
+        {"files_after", json_integer(result.files_after)},
+        {"bytes_before", json_integer(result.bytes_before)},
+        {"bytes_after", json_integer(result.bytes_after)},
+        {"groups_planned", json_integer((json_int_t)plan->groups.count)},
+        {"groups", list_groups(arena, plan, options->all_files)},
+        {"files_skipped", json_integer((json_int_t)plan->skipped.count)},
+        {"skip_reasons", list_skip_reasons(plan)}, {"skipped", list_skipped(plan)});
+    return SINTER_OK;
+}
+
+static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out, Error *err) {
+    CompactOptions options = {
+        .target_size_bytes = arguments_get(arguments, "target_size")->number,
+        .where = arguments_get(arguments, "where")->text,
+        .min_age_ms = arguments_get(arguments, "min_age")->number,
+        .branch = arguments_get(arguments, "branch")->text,
+        .min_input_files = arguments_get(arguments, "min_input_files")->number,
+        .all_files = arguments_get(arguments, "all_files")->number,
+        .verify = arguments_get(arguments, "verify")->number,
+        .dry_run = arguments_get(arguments, "dry_run")->number,
+    };
+    Table *table;
+    TRY(lake_open_table(lake, arena, arguments, &table, err));
+    return compact_and_report(table, arena, &options, out, err);
+}
+
+const Operation COMPACT_OPERATION = {
+    .name = "compact",
+    .summary = "Merge a table's small files into a few well-made ones",
+    .details =
+        "The rows and their order stay the same, and the change is one atomic commit, so others can read and "
+        "append meanwhile. The old files stay for earlier snapshots. Files with deletes are skipped.",
+    .example = "compact shop.orders --target-size 256MB --verify",
+    .parameters = PARAMETERS,
+    .result = {.type = RESULT_OBJECT, .fields = COMPACT_RESULT},
+    .run = run,
+};

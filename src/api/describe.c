@@ -1,0 +1,188 @@
+#include "api/lake.h"
+#include "api/operation.h"
+#include "api/result.h"
+
+static const Parameter PARAMETERS[] = {TABLE_PARAMETER, {0}};
+
+static const ResultField COLUMN[] = {
+    {"id", RESULT_INTEGER, "id", "Its field id"},
+    {"name", RESULT_TEXT, "column", "Its name"},
+    {"type", RESULT_TEXT, "type", "Such as decimal(9, 2) or list<string>"},
+    {"required", RESULT_FLAG, "required", "Whether it is never null"},
+    {"doc", RESULT_TEXT, "comment", "Its comment, or null"},
+    {0},
+};
+
+static const ResultField REF[] = {
+    {"name", RESULT_TEXT, "ref", "Its name"},
+    {"type", RESULT_TEXT, "type", "branch or tag"},
+    {"snapshot_id", RESULT_SNAPSHOT_ID, "snapshot", "Where it points"},
+    {0},
+};
+
+static const ResultField RESULT[] = {
+    {"table", RESULT_TEXT, "Table", "The table"},
+    {"uuid", RESULT_TEXT, "UUID", "Null in some version 1 tables"},
+    {"location", RESULT_TEXT, "Location", "Its folder"},
+    {"metadata_location", RESULT_TEXT, "Metadata", "Its current metadata file"},
+    {"format_version", RESULT_INTEGER, "Format version", "Iceberg's"},
+    {"read_only", RESULT_TEXT, "Read only", "Why it cannot be changed, or null"},
+    {"partition_by", RESULT_NAMES, "Partitioned by", "Such as day(ts) or bucket(16, id)"},
+    {"sort_by", RESULT_NAMES, "Sorted by", "Such as ts desc"},
+    {"updated_at", RESULT_TEXT, "Updated", "In ISO 8601"},
+    {"snapshot_id", RESULT_SNAPSHOT_ID, "Current snapshot", "Null if the table is empty"},
+    {"snapshots", RESULT_COUNT, "Snapshots", "How many it keeps"},
+    {"manifests", RESULT_COUNT, "Manifests", "Of the current snapshot, as are the rest"},
+    {"data_files", RESULT_COUNT, "Data files", "Live data files"},
+    {"delete_files", RESULT_COUNT, "Delete files", "Live delete files"},
+    {"rows", RESULT_COUNT, "Rows in data files", "Before any deletes"},
+    {"bytes", RESULT_BYTES, "Size of data files", "Their total"},
+    {"columns", RESULT_LIST, "Columns", "The current schema", COLUMN},
+    {"refs", RESULT_LIST, "Refs", "Branches and tags", REF},
+    {"properties", RESULT_MAP, "property", "Its properties, with those that look like secrets masked"},
+    {0},
+};
+
+static void append_type(GString *out, const Type *type) {
+    g_string_append(out, type->name);
+    if (!type_is_nested(type))
+        return;
+    g_string_append_c(out, '<');
+    for (size_t i = 0; i < type->field_count; i++) {
+        g_string_append(out, i ? ", " : "");
+        if (type->kind == TYPE_STRUCT)
+            g_string_append_printf(out, "%s: ", type->fields[i].name);
+        append_type(out, &type->fields[i].type);
+    }
+    g_string_append_c(out, '>');
+}
+
+static json_t *list_columns(const Schema *schema) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < schema->root.field_count; i++) {
+        const Field *field = &schema->root.fields[i];
+        g_autoptr(GString) type = g_string_new(NULL);
+        append_type(type, &field->type);
+        json_array_append_new(
+            list, OBJECT_OF({"id", json_integer(field->id)}, {"name", result_text(field->name)},
+                            {"type", result_text(type->str)}, {"required", json_boolean(field->required)},
+                            {"doc", result_text(field->doc)}));
+    }
+    return list;
+}
+
+// As SQL spells it: "id", "day(ts)", "bucket(16, id)".
+static const char *transform_text(Arena *arena, const Schema *schema, int32_t source_id,
+                                  Transform transform) {
+    const SchemaColumn *column = schema_find_id(schema, source_id);
+    const char *source = column ? column->path : arena_printf(arena, "field %d", source_id);
+    if (transform.kind == TRANSFORM_IDENTITY)
+        return source;
+    if (transform.kind == TRANSFORM_BUCKET || transform.kind == TRANSFORM_TRUNCATE)
+        return arena_printf(arena, "%s(%d, %s)", transform.kind == TRANSFORM_BUCKET ? "bucket" : "truncate",
+                            transform.parameter, source);
+    return arena_printf(arena, "%s(%s)", transform.name, source);
+}
+
+static json_t *list_partitioning(Arena *arena, const Metadata *metadata) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < metadata->spec->field_count; i++) {
+        const PartitionField *field = &metadata->spec->fields[i];
+        if (field->transform.kind != TRANSFORM_VOID) // which is how version 1 drops a field
+            json_array_append_new(list, result_text(transform_text(arena, metadata->schema, field->source_id,
+                                                                   field->transform)));
+    }
+    return list;
+}
+
+static const json_t *default_sort_fields(const Metadata *metadata) {
+    const json_t *orders = json_object_get(metadata->tree, "sort-orders");
+    for (size_t i = 0; i < json_array_size(orders); i++)
+        if (json_equal(json_object_get(json_array_get(orders, i), "order-id"),
+                       json_object_get(metadata->tree, "default-sort-order-id")))
+            return json_object_get(json_array_get(orders, i), "fields");
+    return NULL;
+}
+
+static json_t *list_sorting(Arena *arena, const Metadata *metadata) {
+    json_t *list = json_array();
+    const json_t *fields = default_sort_fields(metadata);
+    for (size_t i = 0; i < json_array_size(fields); i++) {
+        const json_t *field = json_array_get(fields, i);
+        const char *transform = json_string_value(json_object_get(field, "transform"));
+        int32_t source_id = (int32_t)json_integer_value(json_object_get(field, "source-id"));
+        bool descends = g_strcmp0(json_string_value(json_object_get(field, "direction")), "desc") == 0;
+        const char *key = transform_text(arena, metadata->schema, source_id,
+                                         transform_parse(transform ? transform : "identity"));
+        json_array_append_new(list, result_text(arena_printf(arena, "%s%s", key, descends ? " desc" : "")));
+    }
+    return list;
+}
+
+static json_t *list_refs(const Metadata *metadata) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < metadata->refs.count; i++) {
+        const SnapshotRef *ref = &metadata->refs.items[i];
+        json_array_append_new(list, OBJECT_OF({"name", result_text(ref->name)},
+                                              {"type", result_text(ref->is_tag ? "tag" : "branch")},
+                                              {"snapshot_id", result_snapshot_id(ref->snapshot_id)}));
+    }
+    return list;
+}
+
+static bool looks_secret(const char *key) {
+    static const char *const words[] = {"secret",     "password",    "token",  "credential",
+                                        "access.key", "account.key", "sse.key"};
+    g_autofree char *lower = g_ascii_strdown(key, -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        if (strstr(lower, words[i]))
+            return true;
+    return false;
+}
+
+static json_t *masked_properties(const Metadata *metadata) {
+    json_t *masked = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach((json_t *)metadata->properties, key, value)
+        json_object_set_new(masked, key, looks_secret(key) ? json_string("(hidden)") : json_deep_copy(value));
+    return masked;
+}
+
+static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out, Error *err) {
+    Table *table;
+    TRY(lake_open_table(lake, arena, arguments, &table, err));
+    const Metadata *metadata = table->metadata;
+    const Snapshot *snapshot;
+    g_autoptr(LiveFiles) live = NULL;
+    TRY(metadata_head(metadata, NULL, &snapshot, err), "describing %s", table->label);
+    TRY(table_live_files(table, snapshot, NULL, &live, err), "describing %s", table->label);
+    uint64_t rows = 0, size_bytes = 0; // unsigned, since a damaged manifest can make them overflow
+    for (size_t i = 0; i < live->data.count; i++) {
+        rows += (uint64_t)live->data.items[i]->record_count;
+        size_bytes += (uint64_t)live->data.items[i]->size_bytes;
+    }
+    *out = RESULT_OF(
+        arena, {"table", result_text(table->label)}, {"uuid", result_text(metadata->uuid)},
+        {"location", result_text(metadata->location)}, {"metadata_location", result_text(metadata->file)},
+        {"format_version", json_integer(metadata->format_version)},
+        {"read_only", result_text(table->read_only)}, {"partition_by", list_partitioning(arena, metadata)},
+        {"sort_by", list_sorting(arena, metadata)}, {"updated_at", result_time(metadata->last_updated_ms)},
+        {"snapshot_id", result_snapshot(snapshot)},
+        {"snapshots", result_count((int64_t)metadata->snapshots.count)},
+        {"manifests", result_count((int64_t)live->manifests.count)},
+        {"data_files", result_count((int64_t)live->data.count)},
+        {"delete_files", result_count((int64_t)live->deletes.count)}, {"rows", result_count((int64_t)rows)},
+        {"bytes", result_count((int64_t)size_bytes)}, {"columns", list_columns(metadata->schema)},
+        {"refs", list_refs(metadata)}, {"properties", masked_properties(metadata)});
+    return SINTER_OK;
+}
+
+const Operation DESCRIBE_OPERATION = {
+    .name = "describe",
+    .summary = "Show a table's schema, partitioning, size and properties",
+    .example = "describe shop.orders",
+    .parameters = PARAMETERS,
+    .result = {.type = RESULT_OBJECT, .fields = RESULT},
+    .run = run,
+};

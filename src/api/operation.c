@@ -1,0 +1,53 @@
+#include "api/operation.h"
+
+#include "base/suggest.h"
+
+const Operation *const OPERATIONS[] = {
+    &COMPACT_OPERATION,   &TABLES_OPERATION, &DESCRIBE_OPERATION,
+    &SNAPSHOTS_OPERATION, &FILES_OPERATION,  &SCAN_OPERATION,
+    &REGISTER_OPERATION,  &DEMO_OPERATION,   NULL,
+};
+
+static const char *const RESULT_TYPE_NAMES[] = {
+    [RESULT_TEXT] = "text",
+    [RESULT_FLAG] = "flag",
+    [RESULT_INTEGER] = "integer",
+    [RESULT_COUNT] = "count",
+    [RESULT_BYTES] = "bytes",
+    [RESULT_DURATION_MS] = "milliseconds",
+    [RESULT_SNAPSHOT_ID] = "snapshot_id",
+    [RESULT_NAMES] = "names",
+    [RESULT_MAP] = "map",
+    [RESULT_OBJECT] = "object",
+    [RESULT_LIST] = "list",
+};
+
+Status operation_find(const char *name, const char *noun, const Operation **out, Error *err) {
+    Suggestion suggestion = {.typed = name};
+    for (const Operation *const *operation = OPERATIONS; *operation; operation++) {
+        if (g_ascii_strcasecmp((*operation)->name, name) == 0) {
+            *out = *operation;
+            return SINTER_OK;
+        }
+        suggest_consider(&suggestion, (*operation)->name);
+    }
+    error_set(err, "unknown %s '%.100s'", noun, name);
+    if (!suggest_append(&suggestion, err))
+        for (size_t i = 0; OPERATIONS[i]; i++)
+            error_append(err, "%s %s", i ? "," : ". This version has", OPERATIONS[i]->name);
+    return SINTER_INVALID;
+}
+
+static json_t *describe_result(const ResultField *result) {
+    json_t *fields = result->fields ? json_array() : NULL;
+    for (const ResultField *field = result->fields; field && field->name; field++)
+        json_array_append_new(fields, describe_result(field));
+    return json_pack("{ss* ss ss* so*}", "name", result->name, "type", RESULT_TYPE_NAMES[result->type],
+                     "help", result->help, "fields", fields);
+}
+
+json_t *operation_describe(const Operation *operation) {
+    return json_pack("{ss ss so so}", "name", operation->name, "summary", operation->summary, "parameters",
+                     parameters_describe(operation->parameters), "result",
+                     describe_result(&operation->result));
+}

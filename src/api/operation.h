@@ -1,0 +1,63 @@
+// api/operation.h: the one description of each operation, from which every front end takes its parameters,
+// its help and the shape of its result. The descriptions are constant; any thread may read them.
+#pragma once
+#include "api/parameter.h"
+
+typedef enum {
+    RESULT_TEXT,
+    RESULT_FLAG,
+    RESULT_INTEGER, // an identifier or a version
+    RESULT_COUNT,
+    RESULT_BYTES,
+    RESULT_DURATION_MS,
+    RESULT_SNAPSHOT_ID, // a string, since many JSON readers round large integers
+    RESULT_NAMES,       // a list of strings
+    RESULT_MAP,         // an object whose keys are data
+    RESULT_OBJECT,      // with `fields`
+    RESULT_LIST,        // of objects with `fields`
+} ResultType;
+
+// A result has every one of its fields, null where there is no value. Lists of them end with a zeroed one.
+typedef struct ResultField {
+    const char *name;
+    ResultType type;
+    const char *title; // for people; NULL if it is left out of what they are shown
+    const char *help;
+    const struct ResultField *fields;
+} ResultField;
+
+typedef struct {
+    const char *name;
+    const char *summary; // one line
+    const char *details; // for its help, or NULL
+    const char *example; // the arguments of a command line
+    // An operation that changes anything has the flag `dry_run`.
+    const Parameter *parameters;
+    ResultField result; // an object or a list
+    // `*out` belongs to `arena`.
+    Status (*run)(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out, Error *err);
+} Operation;
+
+extern const Operation COMPACT_OPERATION, TABLES_OPERATION, DESCRIBE_OPERATION, SNAPSHOTS_OPERATION,
+    FILES_OPERATION, SCAN_OPERATION, REGISTER_OPERATION, DEMO_OPERATION;
+
+// Ends with NULL.
+extern const Operation *const OPERATIONS[];
+
+// Ignores letter case. An unknown name is SINTER_INVALID, suggesting the nearest; `noun` is what the caller's
+// users call an operation.
+MUST_USE Status operation_find(const char *name, const char *noun, const Operation **out, Error *err);
+json_t *operation_describe(const Operation *operation); // a new reference
+
+// Parameters that several operations share.
+#define TABLE_PARAMETER                                                                                      \
+    {                                                                                                        \
+        "table", PARAMETER_TEXT, "TABLE", "namespace.table, a table's folder, or one *.metadata.json",       \
+            .required = true, .positional = true                                                             \
+    }
+#define SNAPSHOT_PARAMETER                                                                                   \
+    { "snapshot", PARAMETER_SNAPSHOT_ID, "ID", "Read this snapshot instead of the current one" }
+#define REF_PARAMETER                                                                                        \
+    { "ref", PARAMETER_TEXT, "NAME", "Read this branch or tag" }
+#define DRY_RUN_PARAMETER                                                                                    \
+    { "dry_run", PARAMETER_FLAG, NULL, "Say what would be done, and change nothing" }

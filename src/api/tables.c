@@ -1,0 +1,35 @@
+#include "api/lake.h"
+#include "api/operation.h"
+#include "api/result.h"
+
+static const Parameter PARAMETERS[] = {{0}};
+
+static const ResultField RESULT[] = {
+    {"table", RESULT_TEXT, "table", "The full name, as other operations take it"},
+    {"namespace", RESULT_TEXT, NULL, "Its namespace, with levels joined by dots"},
+    {"name", RESULT_TEXT, NULL, "Its name within that"},
+    {0},
+};
+
+static Status run(sinter_lake *lake, Arena *arena, G_GNUC_UNUSED const Arguments *arguments, json_t **out,
+                  Error *err) {
+    g_autoptr(Catalog) catalog = NULL;
+    TRY(catalog_open(lake->context, &lake->catalog, &catalog, err));
+    TableNames names = {0};
+    TRY(catalog_list(catalog, arena, &names, err));
+    *out = result_keep(arena, json_array());
+    for (size_t i = 0; i < names.count; i++)
+        json_array_append_new(*out, OBJECT_OF({"table", result_text(table_name_text(arena, names.items[i]))},
+                                              {"namespace", result_text(names.items[i].space)},
+                                              {"name", result_text(names.items[i].name)}));
+    return SINTER_OK;
+}
+
+const Operation TABLES_OPERATION = {
+    .name = "tables",
+    .summary = "List the catalog's tables",
+    .example = "tables --catalog ./warehouse",
+    .parameters = PARAMETERS,
+    .result = {.type = RESULT_LIST, .fields = RESULT},
+    .run = run,
+};

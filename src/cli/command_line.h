@@ -1,0 +1,25 @@
+// cli/command_line.h: turns the program's arguments into a request to the library.
+#pragma once
+#include "api/operation.h"
+
+typedef VEC(sinter_pair) Pairs;
+
+typedef struct {
+    const char *program;        // as it was called
+    const Operation *operation; // NULL if no command was named
+    json_t *parameters;
+    sinter_lake_options lake; // without callbacks
+    Pairs properties, path_maps;
+    bool json, help, version;
+    bool prints_rows; // the operation writes rows to standard output, and its result is not shown
+} CommandLine;
+
+// The options of every command.
+extern const Parameter GLOBAL_OPTIONS[];
+
+// "--target-size" for target_size.
+const char *option_spelling(Arena *arena, const Parameter *parameter);
+
+// `arguments` starts with the program's name and ends with NULL. The result lives in `arena`. After a
+// failure `json` and `operation` are still set, as far as they could be told.
+MUST_USE Status command_line_parse(Arena *arena, char *const *arguments, CommandLine *out, Error *err);

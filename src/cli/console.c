@@ -1,0 +1,122 @@
+#include "cli/console.h"
+
+#include "base/display.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+// A job that ends within the first interval shows no progress at all.
+enum {
+    BAR_INTERVAL_US = 100 * 1000,
+    LINE_INTERVAL_US = 60 * 1000 * 1000,
+    BAR_MAX_WIDTH = 30,
+    BAR_MIN_WIDTH = 8
+};
+
+static int write_all(int descriptor, const char *data, size_t size_bytes) {
+    while (size_bytes) {
+        ssize_t written = write(descriptor, data, size_bytes);
+        if (written < 0 && errno == EAGAIN) { // another process may have made a shared pipe non-blocking
+            if (poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, -1) < 0)
+                return errno;
+        } else if (written < 0) {
+            return errno;
+        } else {
+            data += written;
+            size_bytes -= (size_t)written;
+        }
+    }
+    return 0;
+}
+
+// There is nowhere to report a failure to write here.
+static void write_note(const char *text) {
+    write_all(STDERR_FILENO, text, strlen(text));
+}
+
+Console console_make(void) {
+    bool draws_bar = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    int64_t first_us = g_get_monotonic_time() + (draws_bar ? BAR_INTERVAL_US : LINE_INTERVAL_US);
+    return (Console){.draws_bar = draws_bar, .next_report_us = first_us};
+}
+
+void console_clear_bar(Console *console) {
+    if (console->bar_is_shown)
+        write_note("\r\x1b[K");
+    console->bar_is_shown = false;
+}
+
+void console_say(Console *console, const char *message) {
+    g_autoptr(GString) text = g_string_new("sinter: ");
+    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        display_escape(text, str_of(*line));
+        g_string_append_c(text, '\n');
+    }
+    console_clear_bar(console);
+    write_note(text->str);
+}
+
+void console_warning(void *user, const char *message) {
+    g_autofree char *text = g_strconcat("warning: ", message, NULL);
+    console_say(user, text);
+}
+
+int console_write(void *user, const void *data, size_t size_bytes) {
+    Console *console = user;
+    console_clear_bar(console);
+    console->has_output |= size_bytes > 0;
+    if (!console->output_error)
+        console->output_error = write_all(STDOUT_FILENO, data, size_bytes);
+    return console->output_error;
+}
+
+static int terminal_width(void) {
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+// A line that wrapped could not be redrawn, so it is cut short of the terminal's edge.
+static void draw_bar(Console *console, double fraction, const char *figures) {
+    const int widest_figures = 48; // reserved, so that the bar keeps its length as they change
+    int width = terminal_width() - 1;
+    int bar_width = MIN(width - (int)strlen(console->phase) - widest_figures - 4, BAR_MAX_WIDTH);
+    g_autoptr(GString) line = g_string_new(console->phase);
+    if (bar_width >= BAR_MIN_WIDTH) {
+        g_string_append(line, " [");
+        for (int i = 0; i < bar_width; i++)
+            g_string_append_c(line, i < (int)(fraction * bar_width) ? '#' : '-');
+        g_string_append_c(line, ']');
+    }
+    g_string_append_printf(line, " %s", figures);
+    g_autofree char *text = g_strdup_printf("\r%.*s\x1b[K", width, line->str);
+    write_note(text);
+    console->bar_is_shown = true;
+}
+
+void console_progress(void *user, const char *phase, int64_t done_bytes, int64_t total_bytes) {
+    Console *console = user;
+    int64_t now_us = g_get_monotonic_time();
+    if (strcmp(phase, console->phase) != 0) {
+        g_strlcpy(console->phase, phase, sizeof console->phase);
+        console->phase_start_us = now_us;
+    }
+    if (now_us < console->next_report_us || total_bytes <= 0)
+        return;
+    console->next_report_us = now_us + (console->draws_bar ? BAR_INTERVAL_US : LINE_INTERVAL_US);
+
+    g_autoptr(Arena) arena = arena_new();
+    double fraction = CLAMP((double)done_bytes / (double)total_bytes, 0, 1);
+    const char *figures = arena_printf(arena, "%d%%  %s of %s", (int)(fraction * 100),
+                                       display_size(arena, done_bytes), display_size(arena, total_bytes));
+    double elapsed_ms = (double)(now_us - console->phase_start_us) / 1000;
+    if (elapsed_ms > 1000 && fraction > 0.001 && fraction < 1)
+        figures = arena_printf(arena, "%s, %s left", figures,
+                               display_duration(arena, (int64_t)(elapsed_ms * (1 - fraction) / fraction)));
+    if (console->draws_bar)
+        draw_bar(console, fraction, figures);
+    else
+        console_say(console, arena_printf(arena, "%s: %s", phase, figures));
+}

@@ -1,0 +1,87 @@
+#include "cli/help.h"
+
+#include "cli/command_line.h"
+
+enum { LINE_WIDTH = 80, OPTION_INDENT = 28, COMMAND_INDENT = 14 };
+
+// Continues a line that is `indent` long, and indents the later ones as far.
+static void append_wrapped(GString *out, size_t indent, const char *text) {
+    size_t column = indent;
+    for (const char *word = text; *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+        if (column > indent && column + 1 + length > LINE_WIDTH) {
+            g_string_append_printf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+        const char *space = column > indent ? " " : "";
+        g_string_append_printf(out, "%s%.*s", space, (int)length, word);
+        column += strlen(space) + length;
+        word += length;
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void append_entry(GString *out, size_t indent, const char *term, const char *text) {
+    g_string_append_printf(out, "  %-*s  ", (int)indent - 4, term);
+    append_wrapped(out, indent, text);
+}
+
+static const char *parameter_term(Arena *arena, const Parameter *parameter) {
+    if (parameter->positional)
+        return parameter->placeholder;
+    const char *term = option_spelling(arena, parameter);
+    if (parameter->letter)
+        term = arena_printf(arena, "-%c, %s", parameter->letter, term);
+    return parameter->placeholder ? arena_printf(arena, "%s %s", term, parameter->placeholder) : term;
+}
+
+static void append_parameters(GString *out, Arena *arena, const char *heading, const Parameter *parameters,
+                              bool positional) {
+    for (const Parameter *parameter = parameters; parameter->name; parameter++) {
+        if (parameter->positional != positional)
+            continue;
+        g_string_append(out, heading);
+        heading = "";
+        g_autoptr(GString) text = g_string_new(parameter->help);
+        for (size_t i = 0; parameter->choices && parameter->choices[i]; i++)
+            g_string_append_printf(text, "%s %s", i ? "," : ":", parameter->choices[i]);
+        if (parameter->default_text)
+            g_string_append_printf(text, " (default: %s)", parameter->default_text);
+        append_entry(out, OPTION_INDENT, parameter_term(arena, parameter), text->str);
+    }
+}
+
+static void append_program_help(GString *out, Arena *arena) {
+    g_string_append(
+        out, "Sinter maintains Apache Iceberg tables.\n\nUsage: sinter [OPTIONS] COMMAND ...\n\nCommands:\n");
+    for (const Operation *const *operation = OPERATIONS; *operation; operation++)
+        append_entry(out, COMMAND_INDENT, (*operation)->name, (*operation)->summary);
+    append_parameters(out, arena, "\nOptions, before or after the command:\n", GLOBAL_OPTIONS, false);
+    g_string_append(out, "\nSizes are like 512MB or 1.5GiB, and durations like 90s, 5m, 120h or 7d.\n"
+                         "Exit status: 0 done or nothing to do, 1 failed, 2 usage, 3 lost a commit\n"
+                         "conflict, 4 commit state unknown.\n\n"
+                         "Start with 'sinter demo'. For a command's options: sinter COMMAND --help\n");
+}
+
+static void append_command_help(GString *out, Arena *arena, const Operation *operation) {
+    g_string_append_printf(out, "%s.\n\nUsage: sinter %s", operation->summary, operation->name);
+    for (const Parameter *parameter = operation->parameters; parameter->name; parameter++)
+        if (parameter->positional)
+            g_string_append_printf(out, parameter->required ? " %s" : " [%s]", parameter->placeholder);
+    g_string_append(out, " [OPTIONS]\n");
+    if (operation->details) {
+        g_string_append_c(out, '\n');
+        append_wrapped(out, 0, operation->details);
+    }
+    append_parameters(out, arena, "\nArguments:\n", operation->parameters, true);
+    append_parameters(out, arena, "\nOptions:\n", operation->parameters, false);
+    g_string_append_printf(out, "\nExample:\n  sinter %s\n\n", operation->example);
+    g_string_append(out, "For --catalog, --json and the other options of every command: sinter --help\n");
+}
+
+void help_append(GString *out, Arena *arena, const Operation *operation) {
+    if (operation)
+        append_command_help(out, arena, operation);
+    else
+        append_program_help(out, arena);
+}

@@ -1,0 +1,6 @@
+// cli/help.h: the text of --help, made from the operations' descriptions.
+#pragma once
+#include "api/operation.h"
+
+// For one command, or for the program if `operation` is NULL.
+void help_append(GString *out, Arena *arena, const Operation *operation);

@@ -1,0 +1,186 @@
+#include "cli/render.h"
+
+#include "api/compact.h"
+#include "base/display.h"
+#include "cli/render_fields.h"
+
+enum { SHOWN_GROUPS = 20 };
+
+// A result being written about.
+typedef struct {
+    GString *out;
+    Arena *arena;
+    const json_t *result;
+} Report;
+
+static int64_t number(Report report, const char *key) {
+    return json_integer_value(json_object_get(report.result, key));
+}
+
+static bool flag(Report report, const char *key) {
+    return json_is_true(json_object_get(report.result, key));
+}
+
+static const char *text(Report report, const char *key) {
+    return render_value(report.arena, RESULT_TEXT, json_object_get(report.result, key));
+}
+
+static const char *size(Report report, const char *key) {
+    return display_size(report.arena, number(report, key));
+}
+
+// "1 file", "2,000 files"
+static const char *counted(Report report, const char *key, const char *noun) {
+    int64_t count = number(report, key);
+    return arena_printf(report.arena, "%s %s%s", display_count(report.arena, count), noun,
+                        count == 1 ? "" : "s");
+}
+
+#define SAY(report, ...) g_string_append_printf((report).out, __VA_ARGS__)
+
+static void add_row(Grid *grid, const char *title, const char *before, const char *after) {
+    grid_add_cell(grid, str_of(title));
+    grid_add_cell(grid, str_of(before));
+    grid_add_cell(grid, str_of(after));
+}
+
+static void say_before_and_after(Report r) {
+    int64_t files_before = number(r, "files_before"), files_after = number(r, "files_after");
+    g_autoptr(Grid) grid = grid_new();
+    grid_add_column(grid, "", false);
+    grid_add_column(grid, "before", true);
+    grid_add_column(grid, "after", true);
+    add_row(grid, "data files", display_count(r.arena, files_before), display_count(r.arena, files_after));
+    add_row(grid, "total size", size(r, "bytes_before"), size(r, "bytes_after"));
+    add_row(grid, "average file", display_size(r.arena, number(r, "bytes_before") / MAX(files_before, 1)),
+            display_size(r.arena, number(r, "bytes_after") / MAX(files_after, 1)));
+    grid_flush(grid, r.out);
+}
+
+static void say_skipped(Report r) {
+    const json_t *reasons = json_object_get(r.result, "skip_reasons");
+    for (size_t i = 0; i < json_array_size(reasons); i++) {
+        Report reason = {r.out, r.arena, json_array_get(reasons, i)};
+        SAY(r, "Skipped %s: %s.\n", counted(reason, "files", "file"), text(reason, "message"));
+    }
+}
+
+static void say_plan(Report r, const char *subject) {
+    SAY(r, "Would compact %s: %s (%s, %s) into about %s.\n\n", subject, counted(r, "files_in", "file"),
+        size(r, "bytes_in"), counted(r, "rows", "row"), counted(r, "files_out", "file"));
+    render_list(r.out, COMPACT_GROUP_RESULT, json_object_get(r.result, "groups"), SHOWN_GROUPS);
+    if (number(r, "groups_planned") > SHOWN_GROUPS)
+        SAY(r, "... and %s more; --json lists them.\n",
+            display_count(r.arena, number(r, "groups_planned") - SHOWN_GROUPS));
+    SAY(r, "\nThe target size is %s. This was a dry run: nothing was changed.\n",
+        size(r, "target_size_bytes"));
+}
+
+static void say_committed(Report r, const char *subject) {
+    SAY(r, "Compacted %s: %s into %s (%s) in %s.\n\n", subject, counted(r, "files_in", "file"),
+        display_count(r.arena, number(r, "files_out")), counted(r, "rows", "row"),
+        display_duration(r.arena, number(r, "duration_ms")));
+    say_before_and_after(r);
+    SAY(r, "\n%sCommitted snapshot %s.\n",
+        flag(r, "verified") ? "Every row was read back and compared. " : "", text(r, "snapshot_id"));
+    if (flag(r, "stopped_early"))
+        SAY(r, "Stopped early, keeping what was finished. Run it again for the rest.\n");
+}
+
+static void say_nothing_to_do(Report r, const char *subject, bool filtered) {
+    SAY(r, "Nothing to compact in %s", subject);
+    if (number(r, "files_before") == 0)
+        SAY(r, filtered ? ": no file matches the condition.\n" : ": it has no data files.\n");
+    else if (number(r, "files_skipped") == 0)
+        SAY(r, ": no file is far from the target size of %s.\n", size(r, "target_size_bytes"));
+    else
+        SAY(r, " (%s, %s).\n", counted(r, "files_before", "file"), size(r, "bytes_before"));
+}
+
+static void say_compaction(Report r, bool filtered) {
+    const char *subject = text(r, "table");
+    if (strcmp(text(r, "branch"), MAIN_BRANCH) != 0)
+        subject = arena_printf(r.arena, "branch %s of %s", text(r, "branch"), subject);
+    if (number(r, "files_in") == 0)
+        say_nothing_to_do(r, subject, filtered);
+    else if (flag(r, "dry_run"))
+        say_plan(r, subject);
+    else
+        say_committed(r, subject);
+    say_skipped(r);
+}
+
+static const char *shell_word(Arena *arena, const char *word) {
+    if (*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./:+@")])
+        return word;
+    return arena_defer(arena, g_shell_quote(word), g_free);
+}
+
+// These are spelled so that they work when pasted into the shell that ran the demo.
+static void say_next_steps(Report r, const CommandLine *line, const char *earlier_snapshot) {
+    const char *catalog = json_string_value(json_object_get(r.result, "catalog")), *table = text(r, "table");
+    const char *start = shell_word(r.arena, line->program);
+    if (catalog)
+        start = arena_printf(r.arena, "%s --catalog %s", start, shell_word(r.arena, catalog));
+    if (line->lake.catalog_name)
+        start = arena_printf(r.arena, "%s --catalog-name %s", start,
+                             shell_word(r.arena, line->lake.catalog_name));
+    SAY(r, "\nTry next:\n");
+    SAY(r, "  %s describe %s\n", start, table);
+    SAY(r, "  %s snapshots %s\n", start, table);
+    SAY(r, "  %s files %s --snapshot %s\n", start, table, earlier_snapshot);
+    SAY(r, "  %s scan %s --where \"country = 'NO' and amount > 150\" --limit 10\n", start, table);
+    SAY(r, "  %s compact %s --all-files --target-size 256KB --dry-run\n", start, table);
+}
+
+static void say_demo(Report r, const CommandLine *line) {
+    const char *catalog = *text(r, "catalog") ? text(r, "catalog") : "./warehouse";
+    if (flag(r, "dry_run")) {
+        SAY(r, "Would create %s in %s with %s, and compact it.\nThis was a dry run: nothing was changed.\n",
+            text(r, "table"), catalog, counted(r, "files", "file"));
+        return;
+    }
+    Report compaction = {r.out, r.arena, json_object_get(r.result, "compaction")};
+    SAY(r,
+        "Created %s in %s, as a streaming job would leave it:\n%s wrote %s of about %s, where the target is "
+        "%s.\n\n",
+        text(r, "table"), catalog, counted(r, "commits", "commit"), counted(r, "files", "file"),
+        display_size(r.arena, number(compaction, "bytes_before") / number(r, "files")),
+        size(compaction, "target_size_bytes"));
+    say_compaction(compaction, false);
+    say_next_steps(r, line, text(compaction, "base_snapshot_id"));
+}
+
+static void say_scan(Report r) {
+    if (flag(r, "dry_run"))
+        SAY(r, "Would read %s (%s) of %s. This was a dry run: nothing was written.\n",
+            counted(r, "files", "file"), size(r, "bytes"), text(r, "table"));
+    else
+        SAY(r, "Wrote %s to %s.\n", counted(r, "rows", "row"), text(r, "output"));
+}
+
+static void say_register(Report r) {
+    SAY(r, "%s %s at %s.\n", flag(r, "dry_run") ? "Would register" : "Registered", text(r, "table"),
+        text(r, "metadata_location"));
+    if (flag(r, "dry_run"))
+        SAY(r, "This was a dry run: nothing was changed.\n");
+}
+
+void render_result(GString *out, Arena *arena, const CommandLine *line, const json_t *result) {
+    const Operation *operation = line->operation;
+    Report report = {out, arena, result};
+    if (operation == &COMPACT_OPERATION)
+        say_compaction(report, json_object_get(line->parameters, "where") != NULL);
+    else if (operation == &DEMO_OPERATION)
+        say_demo(report, line);
+    else if (operation == &SCAN_OPERATION)
+        say_scan(report);
+    else if (operation == &REGISTER_OPERATION)
+        say_register(report);
+    else if (operation->result.type == RESULT_OBJECT)
+        render_object(out, arena, operation->result.fields, result);
+    else if (json_array_size(result))
+        render_list(out, operation->result.fields, result, SIZE_MAX);
+    else
+        SAY(report, "No %s.\n", operation->name);
+}

@@ -1,0 +1,49 @@
+// table/scan.h: the live rows of a snapshot, in commit order, streamed one file at a time. The table's
+// thread only.
+#pragma once
+#include "table/files.h"
+#include "table/rows.h"
+
+// Zeroed, it is the current snapshot.
+typedef struct {
+    OptionalInt snapshot_id;
+    const char *ref;
+} SnapshotChoice;
+
+// `*snapshot` is NULL for an empty table. A snapshot or a tag is read with the schema that it was written
+// with, and a branch with the current one.
+MUST_USE Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice choice,
+                                     const Snapshot **snapshot, const Schema **schema, Error *err);
+
+// Zeroed, it reads everything.
+typedef struct {
+    SnapshotChoice snapshot;
+    const char *where;
+    const char *const *columns; // names, or dotted paths into structs
+    size_t column_count;
+    OptionalInt limit;
+} ScanOptions;
+
+typedef struct {
+    const Snapshot *snapshot; // or NULL
+    Schema schema;            // of the rows that it gives
+    FileList files;           // those that may hold a matching row
+    int64_t size_bytes;       // of the same
+    // The rest is private.
+    Table *table;
+    const Schema *table_schema;
+    const Layout *layout; // the columns to give, and those that the filter reads
+    const NameMapping *mapping;
+    const Filter *filter;
+    int64_t limit;
+} ScanPlan;
+
+// The plan lives in `arena`, and borrows `table`. If a file to be read has deletes, is encrypted or is not
+// Parquet, that is SINTER_UNSUPPORTED.
+MUST_USE Status scan_plan(Table *table, Arena *arena, const ScanOptions *options, ScanPlan *out, Error *err);
+
+// `fields` has a cell for each column of the plan's schema, valid until it returns.
+typedef Status (*RowSink)(void *user, const Cell *fields, Error *err);
+
+// Reports progress as "scanning".
+MUST_USE Status scan_run(const ScanPlan *plan, RowSink sink, void *user, int64_t *row_count, Error *err);
