@@ -49,6 +49,7 @@ need_test() {
     need_python
     need default-jdk-headless has_java_17
     need maven command -v mvn
+    need time env time --version
 }
 
 need_lint() {
@@ -66,7 +67,6 @@ need_fuzz() {
 need_bench() {
     need_test
     need npm command -v npm
-    need time env time --version
 }
 
 for job in "$@"; do

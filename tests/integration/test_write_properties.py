@@ -1,0 +1,191 @@
+"""Outputs are written as the table's properties ask."""
+
+import itertools
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pyiceberg.conversions import from_bytes
+
+from support.data import EVERY_TYPE, FLAT, NESTED, random_batches, simple_batches
+from support.metrics import extremes, sort_key
+from support.pages import data_pages
+from support.readers import assert_all_read, chunks, query
+from support.tables import NAME, compact, data_files, data_paths, left_unchanged, make_table, only_path
+
+KB = 1024
+
+
+def table_with(catalog, batches, properties):
+    """The properties are set afterwards, so that only Sinter can have honoured them."""
+    table = make_table(catalog, batches)
+    table.transaction().set_properties(properties).commit_transaction()
+    return table
+
+
+def compact_with(sinter, catalog, batches, properties):
+    table = table_with(catalog, batches, properties)
+    compact(sinter, table)
+    return table
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "gzip", "brotli", "lz4", "zstd", "ZSTD"])
+def test_codec(sinter, catalog, codec):
+    batches = random_batches(NESTED)
+    path = only_path(compact_with(sinter, catalog, batches, {"write.parquet.compression-codec": codec}))
+    written = query("SELECT DISTINCT compression FROM parquet_metadata(?)", str(path))["compression"]
+    assert written.to_pylist() == ["LZ4_RAW" if codec == "lz4" else codec.upper()]
+    assert_all_read(path, pa.concat_tables(batches))
+
+
+def test_an_unknown_codec_is_refused_by_name(sinter, catalog):
+    table = table_with(catalog, simple_batches(), {"write.parquet.compression-codec": "lzo"})
+    with left_unchanged(table):
+        assert "write.parquet.compression-codec" in sinter("compact", NAME, status=1).stderr
+
+
+def test_compression_level(sinter, catalog):
+    words = [f"the {i * 7919 % 1000} quick {i % 37} foxes of {i}" for i in range(12_000)]
+    table = make_table(catalog, [pa.table({"text": words[i::6]}) for i in range(6)])
+    sizes = []
+    for codec, level in [("gzip", "1"), ("zstd", "1"), ("gzip", "9"), ("zstd", "19")]:
+        properties = {"write.parquet.compression-codec": codec, "write.parquet.compression-level": level}
+        table.transaction().set_properties(properties).commit_transaction()
+        sizes.append(compact(sinter, table, "--all-files")["bytes_out"])
+    assert sizes[2] < sizes[0]
+    assert sizes[3] < sizes[1]
+
+
+def test_row_group_size(sinter, catalog):
+    properties = {"write.parquet.row-group-size-bytes": str(256 * KB)}
+    metadata = pq.read_metadata(
+        only_path(compact_with(sinter, catalog, simple_batches(10, 6000), properties))
+    )
+    groups = [metadata.row_group(i) for i in range(metadata.num_row_groups)]
+    sizes = [sum(group.column(i).total_compressed_size for i in range(3)) for group in groups]
+    assert max(sizes) <= 256 * KB * 1.25
+    assert sum(sizes) / len(sizes) >= 256 * KB / 4
+
+
+def test_row_group_row_limit(sinter, catalog):
+    table = compact_with(sinter, catalog, simple_batches(), {"write.parquet.row-group-limit": "250"})
+    assert max(chunk.num_values for chunk in chunks(only_path(table))) <= 250
+
+
+def test_page_size(sinter, catalog):
+    table = compact_with(sinter, catalog, simple_batches(6, 3000), {"write.parquet.page-size-bytes": "8192"})
+    assert max(page.size_bytes for page in data_pages(only_path(table), "note")) <= 8192 * 1.25
+
+
+def test_page_row_limit(sinter, catalog):
+    table = compact_with(sinter, catalog, simple_batches(6, 3000), {"write.parquet.page-row-limit": "500"})
+    for column in ["id", "region", "note"]:
+        assert max(page.value_count for page in data_pages(only_path(table), column)) <= 500
+
+
+def test_dictionary_size(sinter, catalog):
+    batch = pa.table({"few": ["a", "b"] * 1000, "many": [f"value number {i % 200}" for i in range(2000)]})
+    path = only_path(compact_with(sinter, catalog, [batch] * 6, {"write.parquet.dict-size-bytes": "1024"}))
+    assert all(chunk.has_dictionary_page for chunk in chunks(path, "few"))
+    for chunk in chunks(path, "many"):
+        assert not chunk.has_dictionary_page or chunk.data_page_offset - chunk.dictionary_page_offset < 1100
+    assert all("PLAIN" in chunk.encodings for chunk in chunks(path, "many"))
+
+
+def test_only_encodings_that_every_engine_reads_are_written(sinter, catalog):
+    path = only_path(compact_with(sinter, catalog, random_batches(EVERY_TYPE), {}))
+    encodings = {encoding for chunk in chunks(path) for encoding in chunk.encodings}
+    assert encodings <= {"PLAIN", "RLE", "RLE_DICTIONARY", "PLAIN_DICTIONARY"}
+
+
+def test_statistics_and_page_indexes_are_written(sinter, catalog):
+    path = only_path(compact_with(sinter, catalog, simple_batches(), {}))
+    for chunk in chunks(path):
+        assert (chunk.has_offset_index, chunk.has_column_index, chunk.statistics.has_min_max) == (True,) * 3
+    (ids,) = chunks(path, "id")
+    assert (ids.statistics.min, ids.statistics.max, ids.statistics.null_count) == (0, 599, 0)
+
+
+@pytest.mark.parametrize("column", ["id", "note"])
+def test_bloom_filters_admit_every_value_and_few_others(sinter, catalog, column):
+    batches = simple_batches()
+    properties = {f"write.parquet.bloom-filter-enabled.column.{column}": "true"}
+    path = only_path(compact_with(sinter, catalog, batches, properties))
+
+    def excluded(values) -> int:
+        probes = [f"FROM parquet_bloom_probe('{path}', '{column}', {value!r})" for value in values]
+        return sum(query(" UNION ALL ".join(probes))["bloom_filter_excludes"].to_pylist())
+
+    assert excluded(pa.concat_tables(batches)[column].to_pylist()[::6]) == 0
+    assert excluded(i if column == "id" else f"absent {i}" for i in range(1000, 1100)) >= 90
+    filtered = "SELECT path_in_schema FROM parquet_metadata(?) WHERE bloom_filter_offset IS NOT NULL"
+    assert query(filtered, str(path))["path_in_schema"].to_pylist() == [column]
+
+
+def test_data_and_metadata_paths(sinter, catalog, tmp_path):
+    properties = {"write.data.path": f"file://{tmp_path}/d", "write.metadata.path": f"file://{tmp_path}/m"}
+    table = compact_with(sinter, catalog, simple_batches(), properties)
+    assert only_path(table).is_relative_to(tmp_path / "d")
+    assert table.metadata_location.startswith(f"file://{tmp_path}/m/")
+    assert table.current_snapshot().manifest_list.startswith(f"file://{tmp_path}/m/")
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+def test_outputs_approach_the_target_size_and_stay_clustered(sinter, catalog, by_flag):
+    target = 400 * KB
+    properties = {"write.target-file-size-bytes": "1" if by_flag else str(target)}
+    flags = ["--target-size", "400KB"] if by_flag else []
+    table = table_with(catalog, simple_batches(24, 3000), properties)
+
+    compact(sinter, table, *flags)
+
+    sizes = sorted(path.stat().st_size for path in data_paths(table))
+    assert len(sizes) > 2
+    assert target * 0.6 <= sizes[1] <= sizes[-1] <= target * 1.3
+    ranges = sorted(extremes(pq.read_table(path)["id"].combine_chunks()) for path in data_paths(table))
+    assert all(earlier[1] < later[0] for earlier, later in itertools.pairwise(ranges))
+    with left_unchanged(table):
+        sinter("compact", NAME, *flags)
+
+
+def test_full_metrics_are_exact(sinter, catalog):
+    table = compact_with(sinter, catalog, random_batches(FLAT), {"write.metadata.metrics.default": "full"})
+    (file,) = data_files(table)
+    rows = pq.read_table(only_path(table))
+    for field in table.schema().fields:
+        bounds = [side[field.field_id] for side in [file.lower_bounds, file.upper_bounds]]
+        keys = tuple(sort_key(from_bytes(field.field_type, bound)) for bound in bounds)
+        assert keys == extremes(rows[field.name].combine_chunks()), field.name
+        assert file.null_value_counts[field.field_id] == rows[field.name].null_count
+        assert file.column_sizes[field.field_id] > 0
+    assert set(file.nan_value_counts) == {table.schema().find_field(n).field_id for n in ["single", "real"]}
+
+
+def test_metrics_are_cut_to_sixteen_characters_by_default(sinter, catalog):
+    (file,) = data_files(compact_with(sinter, catalog, [pa.table({"text": ["é" * 20, "ü" * 20]})] * 6, {}))
+    assert file.lower_bounds[1].decode() == "é" * 16
+    assert file.upper_bounds[1].decode() == "ü" * 15 + "ý"
+
+
+def test_metrics_modes_apply_by_column(sinter, catalog):
+    properties = {
+        "write.metadata.metrics.default": "none",
+        "write.metadata.metrics.column.region": "counts",
+        "write.metadata.metrics.column.note": "truncate(3)",
+    }
+    (file,) = data_files(compact_with(sinter, catalog, simple_batches(), properties))
+    assert dict(file.value_counts) == {2: 600, 3: 600}
+    assert {field_id: len(bound) for field_id, bound in file.lower_bounds.items()} == {3: 3}
+    assert list(file.upper_bounds) == [3]
+
+
+@pytest.mark.parametrize(
+    "values", [[0.0], [-0.0], [float("nan")], [None], [float("nan"), -0.0, 0.0]], ids=str
+)
+def test_float_bounds_leave_out_nan_and_order_the_zeros(sinter, catalog, values):
+    column = pa.array(values, pa.float64())
+    table = compact_with(sinter, catalog, [pa.table({"x": column})] * 6, {})
+    (file,) = data_files(table)
+    bounds = [side[1] for side in [file.lower_bounds, file.upper_bounds] if side]
+    assert bool(bounds) == bool(extremes(column))
+    assert file.nan_value_counts[1] == 6 * str(values).count("nan")
