@@ -33,6 +33,7 @@ typedef struct {
     Values values;           // the values, or the dictionary if there are `indices`
     const uint32_t *indices; // `value_count` of them, each checked to lie within `values`; or NULL
     uint64_t dictionary_id;  // from one reader, equal ids mean the same dictionary
+    bool dictionary_is_sparse; // many entries may belong to rows that are not being read
     Stored stored, stored_dictionary; // optional
 } LeafBatch;
 

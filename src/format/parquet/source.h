@@ -34,11 +34,22 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binder, binder_free)
 // Opens `count` files with one batch of reads: all of them, or none. An encrypted file, or one whose
 // columns cannot be read as the table's, is SINTER_UNSUPPORTED.
 MUST_USE Status source_open(Binder *binder, const SourceFile *files, size_t count, Source **out, Error *err);
+// Sources are counted: each of these needs a source_free of its own.
+Source *source_share(Source *source);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
 size_t source_row_group_count(const Source *source);
 int64_t source_row_count(const Source *source, size_t row_group);
+size_t source_memory_bytes(const Source *source);
+
+typedef struct {
+    int64_t compressed_bytes, uncompressed_bytes;
+    Codec codec;
+} StoredSize;
+
+// What a leaf takes in one row group of the file: nothing, if the file lacks it.
+StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf);
 
 // Readers on one thread may share `codecs`.
 LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs);

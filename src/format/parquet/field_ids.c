@@ -1,0 +1,86 @@
+#include "format/parquet/field_ids.h"
+
+// Lists and maps are mapped by these names, whatever the file calls their parts.
+static const char *mapped_name(const FileNode *parent, size_t child) {
+    if (parent->shape == SHAPE_STRUCT)
+        return parent->children[child].name;
+    return parent->shape == SHAPE_LIST ? "element" : child == 0 ? "key" : "value";
+}
+
+static void apply_mapping(FileNode *node, const NameMapping *mapping) {
+    if (node->child_count == 0)
+        return;
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < mapping->field_count; i++)
+        for (size_t n = 0; n < mapping->fields[i].name_count; n++)
+            g_hash_table_insert(by_name, (void *)mapping->fields[i].names[n], (void *)&mapping->fields[i]);
+    for (size_t i = 0; i < node->child_count; i++) {
+        FileNode *child = &node->children[i];
+        const NameMapping *entry = g_hash_table_lookup(by_name, mapped_name(node, i));
+        if (!entry && node->shape == SHAPE_LIST && mapping->field_count == 1)
+            entry = mapping->fields;
+        if (!entry)
+            continue;
+        if (child->id < 0) {
+            child->id = entry->field_id;
+            child->id_is_inferred = true;
+        }
+        apply_mapping(child, entry);
+    }
+}
+
+static GHashTable *index_by_name(const Type *type) {
+    GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < type->field_count; i++)
+        g_hash_table_insert(by_name, (void *)type->fields[i].name, (void *)&type->fields[i]);
+    return by_name;
+}
+
+static MUST_USE Status refuse_unmapped(const char *name, Error *err) {
+    return FAIL(err, SINTER_UNSUPPORTED,
+                "it has no field ids, and its column %s is not where the table has it. Set the table property "
+                "schema.name-mapping.default to say which column is which",
+                name);
+}
+
+// Only top-level columns have ids that their position gives; below them, every name must be known.
+static MUST_USE Status apply_positions(FileNode *node, const Type *type, bool top, Error *err) {
+    g_autoptr(GHashTable) by_name = index_by_name(type);
+    for (size_t i = 0; i < node->child_count; i++) {
+        FileNode *child = &node->children[i];
+        const Field *field = g_hash_table_lookup(by_name, mapped_name(node, i));
+        if (!field || (top && field->id != (int32_t)i + 1))
+            return refuse_unmapped(child->name, err);
+        child->id = field->id;
+        child->id_is_inferred = true;
+        TRY(apply_positions(child, &field->type, false, err));
+    }
+    return SINTER_OK;
+}
+
+// A file that shares no column with the table reads as nulls, and rewriting would make that permanent. That
+// is right if its columns were all dropped; but if it has the table's names, they were never matched.
+static MUST_USE Status check_related(const FileNode *root, const Type *table, Error *err) {
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_int_hash, g_int_equal);
+    for (size_t i = 0; i < table->field_count; i++)
+        g_hash_table_add(ids, (void *)&table->fields[i].id);
+    for (size_t i = 0; i < root->child_count; i++)
+        if (g_hash_table_contains(ids, &root->children[i].id))
+            return SINTER_OK;
+    g_autoptr(GHashTable) by_name = index_by_name(table);
+    for (size_t i = 0; i < root->child_count; i++)
+        if (root->children[i].id < 0 || g_hash_table_contains(by_name, root->children[i].name))
+            return FAIL(err, SINTER_UNSUPPORTED,
+                        "neither its field ids nor the name mapping match any column of the table, not even %s, "
+                        "so all its values would become null",
+                        root->children[i].name);
+    return SINTER_OK;
+}
+
+Status field_ids_assign(FileSchema *file, const Schema *table_schema, const NameMapping *mapping, Error *err) {
+    if (mapping)
+        apply_mapping(&file->root, mapping);
+    else if (!file->has_ids)
+        TRY(apply_positions(&file->root, &table_schema->root, true, err));
+    return check_related(&file->root, &table_schema->root, err);
+}

@@ -1,0 +1,231 @@
+// Turns a chunk's batches into the table's: only the rows asked for, with the table's levels and types, or
+// filled in where the file lacks the leaf.
+#include "format/parquet/chunk_reader.h"
+#include "format/parquet/slice.h"
+
+enum { FILLED_BATCH_ROWS = 16384 };
+
+struct LeafReader {
+    ChunkReader chunk;
+    Arena *arena; // for the fill
+    ValuesBuffer dictionary_buffer, values_buffer;
+    Buffer def, rep, zeros;
+
+    Source *source;
+    const Leaf *leaf;
+    const LeafBinding *binding;
+    RowRange rows;
+    bool started, finished, is_whole;
+
+    const LevelSource *levels; // the leaf's own column, or the one that lends it a shape
+    bool is_filled;
+    Values dictionary; // converted; or the one value to fill with, or none to fill with nulls
+    uint8_t fill_def;
+    int64_t rows_delivered, nulls_read;
+};
+
+LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs) {
+    Buffer empty = {.budget = budget};
+    LeafReader *reader = g_new(LeafReader, 1);
+    *reader = (LeafReader){chunk_reader_make(budget, codecs), arena_new(), values_buffer(budget), values_buffer(budget),
+                           empty, empty, empty};
+    return reader;
+}
+
+void leaf_reader_free(LeafReader *reader) {
+    if (!reader)
+        return;
+    chunk_reader_clear(&reader->chunk);
+    arena_free(reader->arena);
+    values_buffer_free(&reader->dictionary_buffer);
+    values_buffer_free(&reader->values_buffer);
+    buffer_free(&reader->def);
+    buffer_free(&reader->rep);
+    buffer_free(&reader->zeros);
+    g_free(reader);
+}
+
+void leaf_reader_start(LeafReader *reader, Source *source, size_t leaf, RowRange rows) {
+    reader->source = source;
+    reader->leaf = &source->layout->leaves[leaf];
+    reader->binding = &source->binding->leaves[leaf];
+    reader->rows = rows;
+    reader->started = false;
+    reader->finished = rows.row_count == 0;
+    reader->is_whole = rows.row_count == source_row_count(source, rows.row_group);
+    reader->rows_delivered = reader->nulls_read = 0;
+}
+
+static const Value *partition_value(const LeafReader *reader) {
+    const ConstantColumns *constants = reader->source->file.constants;
+    for (size_t i = 0; constants && i < constants->count; i++)
+        if (constants->items[i].field_id == reader->leaf->field->id && reader->leaf->max_rep == 0)
+            return &constants->items[i].value;
+    return NULL;
+}
+
+// Iceberg's order for a column whose id the file lacks: the partition's value, the name mapping, the
+// initial default, null. A default applies only inside a parent that exists.
+static void choose_origin(LeafReader *reader) {
+    const LeafBinding *binding = reader->binding;
+    const Field *field = reader->leaf->field;
+    const Value *value = !binding->values.column || binding->is_mapped ? partition_value(reader) : NULL;
+    reader->is_filled = value || !binding->values.column;
+    reader->levels = reader->is_filled ? &binding->shape : &binding->values;
+    if (!reader->is_filled)
+        return;
+    if (!value && binding->missing == field)
+        value = field->initial_default;
+    bool has_value = value && !value->is_null;
+    arena_reset(reader->arena);
+    reader->dictionary = has_value ? values_of_constant(reader->arena, reader->leaf, value)
+                                   : (Values){.width = reader->leaf->width};
+    reader->fill_def = has_value ? reader->leaf->max_def : binding->missing_def;
+    reader->chunk.dictionary_id++;
+}
+
+static MUST_USE Status convert(const LeafReader *reader, ValuesBuffer *buffer, Values *values, Error *err) {
+    return conversion_apply(&reader->binding->conversion, reader->levels->column, reader->leaf, buffer, values, err);
+}
+
+static MUST_USE Status begin(LeafReader *reader, Error *err) {
+    reader->started = true;
+    choose_origin(reader);
+    const LevelSource *levels = reader->levels;
+    if (!levels->column)
+        return SINTER_OK;
+    const ChunkInfo *chunk = footer_chunk(&reader->source->footer, reader->rows.row_group, levels->index);
+    TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows.first_row, err));
+    if (reader->is_filled || !reader->chunk.has_dictionary)
+        return SINTER_OK;
+    reader->dictionary = reader->chunk.dictionary;
+    return convert(reader, &reader->dictionary_buffer, &reader->dictionary, err);
+}
+
+// Compares what was decoded with what the footer recorded. Writers agree on what a null count means only
+// outside lists and structs.
+static MUST_USE Status check_counts(const LeafReader *reader, Error *err) {
+    const ChunkReader *chunk = &reader->chunk;
+    int64_t rows = source_row_count(reader->source, reader->rows.row_group), nulls = chunk->pages.chunk->null_count;
+    REQUIRE(chunk->rows_read == rows, "corrupt chunk: it has %lld rows where the footer records %lld",
+            (long long)chunk->rows_read, (long long)rows);
+    bool comparable = reader->is_whole && nulls >= 0 && !reader->is_filled && !reader->leaf->node->parent->parent;
+    REQUIRE(!comparable || reader->nulls_read == nulls, "corrupt chunk: it has %lld nulls where the footer records %lld",
+            (long long)reader->nulls_read, (long long)nulls);
+    return SINTER_OK;
+}
+
+// Cuts off the rows before and after the range, which may leave nothing.
+static void keep_range(LeafReader *reader, LeafBatch *batch) {
+    ChunkReader *chunk = &reader->chunk;
+    uint8_t max_def = chunk->column->max_def;
+    int64_t start = chunk->batch_start.rows_before, first = reader->rows.first_row, end = first + reader->rows.row_count;
+    batch->dictionary_is_sparse = true;
+    if (chunk->rows_read > end || (chunk->rows_read == end && !batch->rep && !chunk_reader_is_done(chunk))) {
+        source_set_bookmark(reader->source, chunk->pages.chunk, chunk->batch_start);
+        *batch = slice_front(chunk->kernels, batch, max_def, (size_t)(end - start));
+        reader->finished = true;
+    }
+    if (start <= first) {
+        LeafBatch before = slice_front(chunk->kernels, batch, max_def, (size_t)(first - start));
+        slice_drop(batch, &before);
+    }
+}
+
+// The next batch of the file's column that has rows in the range.
+static MUST_USE Status read_range(LeafReader *reader, LeafBatch *batch, Error *err) {
+    TRY(chunk_reader_next(&reader->chunk, !reader->is_filled, batch, err));
+    reader->nulls_read += (int64_t)(batch->level_count - batch->value_count);
+    if (chunk_reader_is_done(&reader->chunk)) {
+        TRY(check_counts(reader, err));
+        reader->finished = true;
+    }
+    REQUIRE(reader->chunk.rows_read <= source_row_count(reader->source, reader->rows.row_group),
+            "corrupt chunk: it has more rows than the footer records");
+    if (reader->is_filled) { // only the levels were decoded
+        TRY(buffer_reset(&reader->zeros, batch->value_count * sizeof(uint32_t), err));
+        batch->indices = (const uint32_t *)reader->zeros.data;
+    }
+    if (!reader->is_whole)
+        keep_range(reader, batch);
+    return SINTER_OK;
+}
+
+// Rewrites the levels as the table's. When filling, also drops those that repeat deeper than the ancestor.
+static MUST_USE Status map_levels(LeafReader *reader, LeafBatch *batch, Error *err) {
+    static const uint8_t always_present[] = {LEVEL_PRESENT};
+    const LevelSource *levels = reader->levels;
+    const uint8_t *map = levels->column ? levels->def_map : always_present;
+    uint8_t file_max = levels->column ? levels->column->max_def : 0;
+    uint8_t deepest = reader->is_filled ? reader->binding->missing_rep : reader->leaf->max_rep;
+    if (!batch->def && !reader->is_filled)
+        return SINTER_OK; // every value is present, whatever level says so
+    TRY(buffer_reset(&reader->def, batch->level_count, err));
+    TRY(buffer_reset(&reader->rep, batch->level_count, err));
+    size_t count = 0;
+    for (size_t i = 0; i < batch->level_count; i++) {
+        uint8_t def = map[batch->def ? batch->def[i] : file_max], rep = batch->rep ? batch->rep[i] : 0;
+        reader->def.data[count] = def == LEVEL_PRESENT ? reader->fill_def : def;
+        reader->rep.data[count] = rep;
+        count += rep <= deepest;
+    }
+    if (memchr(reader->def.data, LEVEL_FORBIDDEN, count))
+        return FAIL(err, SINTER_UNSUPPORTED, "the table requires a value, but the file %s",
+                    reader->is_filled ? "lacks the column, which has no default" : "has a null");
+    batch->level_count = count;
+    batch->value_count = reader->chunk.kernels->count_level(reader->def.data, count, reader->leaf->max_def);
+    batch->def = batch->value_count == count ? NULL : reader->def.data;
+    batch->rep = reader->leaf->max_rep ? reader->rep.data : NULL;
+    return SINTER_OK;
+}
+
+static MUST_USE Status fill(LeafReader *reader, LeafBatch *batch, Error *err) {
+    if (reader->levels->column) {
+        TRY(read_range(reader, batch, err));
+    } else {
+        size_t count = (size_t)MIN(reader->rows.row_count - reader->rows_delivered, FILLED_BATCH_ROWS);
+        *batch = (LeafBatch){.level_count = count, .row_count = count};
+        reader->finished = reader->rows_delivered + (int64_t)count == reader->rows.row_count;
+    }
+    TRY(map_levels(reader, batch, err));
+    TRY(buffer_reset(&reader->zeros, batch->value_count * sizeof(uint32_t), err));
+    memset(reader->zeros.data, 0, reader->zeros.size);
+    batch->values = reader->dictionary;
+    batch->indices = (const uint32_t *)reader->zeros.data;
+    batch->dictionary_id = reader->chunk.dictionary_id;
+    return SINTER_OK;
+}
+
+static MUST_USE Status read_values(LeafReader *reader, LeafBatch *batch, Error *err) {
+    TRY(read_range(reader, batch, err));
+    if (reader->levels->def_map) {
+        TRY(map_levels(reader, batch, err));
+        if (batch->stored.kind == STORED_PAGE)
+            batch->stored = (Stored){0};
+    }
+    if (reader->binding->conversion.kind == CONVERT_NOTHING)
+        return SINTER_OK;
+    batch->stored_dictionary = (Stored){0};
+    if (batch->indices) { // a page of indices stays good whatever they point to
+        batch->values = reader->dictionary;
+        return SINTER_OK;
+    }
+    batch->stored = (Stored){0};
+    return convert(reader, &reader->values_buffer, &batch->values, err);
+}
+
+static MUST_USE Status next_batch(LeafReader *reader, LeafBatch *out, Error *err) {
+    *out = (LeafBatch){0};
+    if (!reader->started && !reader->finished)
+        TRY(begin(reader, err));
+    while (out->level_count == 0 && !reader->finished) {
+        TRY(reader->is_filled ? fill(reader, out, err) : read_values(reader, out, err));
+        reader->rows_delivered += (int64_t)out->row_count;
+    }
+    return SINTER_OK;
+}
+
+Status leaf_reader_next(LeafReader *reader, LeafBatch *out, Error *err) {
+    TRY(next_batch(reader, out, err), "reading column %s of %s", reader->leaf->name, reader->source->file.location);
+    return SINTER_OK;
+}

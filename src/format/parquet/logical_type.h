@@ -1,0 +1,40 @@
+// format/parquet/logical_type.h: the numbers that Parquet's schema elements use.
+#pragma once
+
+typedef enum { REPETITION_REQUIRED, REPETITION_OPTIONAL, REPETITION_REPEATED } Repetition;
+
+// Members of the LogicalType union.
+typedef enum {
+    LOGICAL_NONE = 0,
+    LOGICAL_STRING = 1,
+    LOGICAL_MAP = 2,
+    LOGICAL_LIST = 3,
+    LOGICAL_DECIMAL = 5,
+    LOGICAL_DATE = 6,
+    LOGICAL_TIME = 7,
+    LOGICAL_TIMESTAMP = 8,
+    LOGICAL_INTEGER = 10,
+    LOGICAL_NULL = 11,
+    LOGICAL_UUID = 14,
+    LOGICAL_FLOAT16 = 15,
+} Logical;
+
+// Members of the TimeUnit union; each has three more digits than the one before.
+typedef enum { UNIT_MILLIS = 1, UNIT_MICROS, UNIT_NANOS } TimeUnit;
+
+// What logical types replaced, which old files have alone and new ones have as well.
+typedef enum {
+    CONVERTED_NONE = -1,
+    CONVERTED_UTF8 = 0,
+    CONVERTED_MAP = 1,
+    CONVERTED_MAP_KEY_VALUE = 2,
+    CONVERTED_LIST = 3,
+    CONVERTED_DECIMAL = 5,
+    CONVERTED_DATE = 6,
+    CONVERTED_TIME_MILLIS = 7,
+    CONVERTED_TIME_MICROS = 8,
+    CONVERTED_TIMESTAMP_MILLIS = 9,
+    CONVERTED_TIMESTAMP_MICROS = 10,
+    CONVERTED_UINT_8 = 11,
+    CONVERTED_UINT_64 = 14,
+} Converted;

@@ -1,0 +1,69 @@
+#include "format/parquet/page_reader.h"
+
+#include <libdeflate.h>
+
+enum {
+    WINDOW_BYTES = 512 * 1024, // stays in the processor's cache
+    SMALLEST_WINDOW_BYTES = 16 * 1024,
+    USUAL_HEADER_BYTES = 256,
+    LARGEST_HEADER_BYTES = 16 * 1024 * 1024, // statistics can make a header as large as two values
+};
+
+void page_reader_start(PageReader *reader, const Source *source, const ChunkInfo *chunk) {
+    reader->source = source;
+    reader->chunk = chunk;
+    reader->offset_bytes = chunk->start_bytes;
+    reader->window.size = 0;
+}
+
+// The bytes from the next page on: at least `wanted` of them, unless the file's data ends sooner. Pages
+// are bounded by the footer and not by their chunk, whose size old writers understated.
+static MUST_USE Status view(PageReader *reader, size_t wanted, Str *out, Error *err) {
+    const Source *source = reader->source;
+    int64_t offset = reader->offset_bytes, left = source->data_end_bytes - offset;
+    REQUIRE(left > 0, "corrupt chunk: its pages end before its values do");
+    if (source->bytes.size) {
+        *out = (Str){source->bytes.data + offset, (size_t)left};
+        return SINTER_OK;
+    }
+    int64_t needed = MIN((int64_t)wanted, left), window_end = reader->window_start_bytes + (int64_t)reader->window.size;
+    if (offset < reader->window_start_bytes || offset + needed > window_end) {
+        // A scan has a window open for every column at once.
+        size_t share = budget_limit_bytes(reader->window.budget) / 8 / source->layout->leaf_count;
+        int64_t usual = (int64_t)CLAMP(share, SMALLEST_WINDOW_BYTES, WINDOW_BYTES);
+        int64_t chunk_left = reader->chunk->start_bytes + reader->chunk->compressed_bytes - offset;
+        int64_t length = MIN(MAX(needed + USUAL_HEADER_BYTES, MIN(chunk_left, usual)), left);
+        ReadRequest request = {source->file.location, READ_RANGE, offset, length, .into = &reader->window};
+        TRY(store_read(source->store, &request, 1, err));
+        reader->window_start_bytes = offset;
+        window_end = offset + length;
+    }
+    *out = (Str){reader->window.data + (offset - reader->window_start_bytes), (size_t)(window_end - offset)};
+    return SINTER_OK;
+}
+
+Status page_reader_peek(PageReader *reader, PageHeader *out, Error *err) {
+    for (size_t wanted = 1;;) {
+        Str bytes;
+        TRY(view(reader, wanted, &bytes, err));
+        if (page_header_parse(bytes, out))
+            return SINTER_OK;
+        REQUIRE((int64_t)bytes.size < reader->source->data_end_bytes - reader->offset_bytes &&
+                    bytes.size < LARGEST_HEADER_BYTES,
+                "corrupt page header at byte %lld", (long long)reader->offset_bytes);
+        wanted = bytes.size * 2 + USUAL_HEADER_BYTES;
+    }
+}
+
+Status page_reader_take(PageReader *reader, const PageHeader *header, Str *out, Error *err) {
+    size_t size = header->header_bytes + header->compressed_bytes;
+    REQUIRE((int64_t)size <= reader->source->data_end_bytes - reader->offset_bytes,
+            "corrupt page at byte %lld: it runs past the end of the file's data", (long long)reader->offset_bytes);
+    Str bytes;
+    TRY(view(reader, size, &bytes, err));
+    *out = (Str){bytes.data + header->header_bytes, header->compressed_bytes};
+    REQUIRE(!header->has_crc || libdeflate_crc32(0, out->data, out->size) == header->crc,
+            "corrupt page at byte %lld: its checksum does not match", (long long)reader->offset_bytes);
+    page_reader_skip(reader, header);
+    return SINTER_OK;
+}

@@ -1,0 +1,194 @@
+#include "format/parquet/source_private.h"
+
+#include <libdeflate.h>
+
+enum {
+    TAIL_BYTES = 64 * 1024, // holds most footers
+    LARGEST_WHOLE_BYTES = 8 * 1024 * 1024,
+};
+
+struct Binder {
+    Context *context;
+    Store *store;
+    const Layout *layout;
+    const Schema *table_schema;
+    const NameMapping *mapping;
+    GMutex lock;
+    Arena *arena;
+    size_t reserved_bytes;
+    GHashTable *bindings; // by encoded schema
+};
+
+static guint hash_schema(gconstpointer schema) {
+    const Str *bytes = schema;
+    return libdeflate_crc32(0, bytes->data, bytes->size);
+}
+
+static gboolean equal_schemas(gconstpointer a, gconstpointer b) {
+    return str_equal(*(const Str *)a, *(const Str *)b);
+}
+
+Binder *binder_new(Context *context, Store *store, const Layout *layout, const Schema *table_schema,
+                   const NameMapping *mapping) {
+    Binder *binder = g_new0(Binder, 1);
+    *binder = (Binder){context, store, layout, table_schema, mapping};
+    g_mutex_init(&binder->lock);
+    binder->arena = arena_new();
+    binder->bindings = g_hash_table_new(hash_schema, equal_schemas);
+    return binder;
+}
+
+void binder_free(Binder *binder) {
+    if (!binder)
+        return;
+    g_hash_table_unref(binder->bindings);
+    budget_release(binder->context->budget, binder->reserved_bytes);
+    arena_free(binder->arena);
+    g_mutex_clear(&binder->lock);
+    g_free(binder);
+}
+
+static MUST_USE Status find_binding(Binder *binder, Str schema, const Binding **out, Error *err) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&binder->lock);
+    *out = g_hash_table_lookup(binder->bindings, &schema);
+    if (*out)
+        return SINTER_OK;
+    Binding *binding = ARENA_NEW(binder->arena, Binding, 1);
+    TRY(binding_build(binder->arena, schema, binder->layout, binder->table_schema, binder->mapping, binding, err));
+    Str *key = ARENA_NEW(binder->arena, Str, 1);
+    *key = arena_copy(binder->arena, schema);
+    size_t size_bytes = arena_size_bytes(binder->arena);
+    TRY(budget_reserve(binder->context->budget, size_bytes - binder->reserved_bytes, err));
+    binder->reserved_bytes = size_bytes;
+    g_hash_table_insert(binder->bindings, key, binding);
+    *out = binding;
+    return SINTER_OK;
+}
+
+static Source *source_new(Binder *binder, const SourceFile *file) {
+    Buffer empty = {.budget = binder->context->budget};
+    Source *source = g_atomic_rc_box_new0(Source);
+    *source = (Source){.store = binder->store,
+                       .layout = binder->layout,
+                       .file = *file,
+                       .footer = {.row_groups = empty, .chunks = empty},
+                       .bytes = empty};
+    g_mutex_init(&source->lock);
+    return source;
+}
+
+static void source_clear(void *data) {
+    Source *source = data;
+    footer_clear(&source->footer);
+    buffer_free(&source->bytes);
+    g_clear_pointer(&source->bookmarks, g_hash_table_unref);
+    g_mutex_clear(&source->lock);
+}
+
+Source *source_share(Source *source) {
+    return g_atomic_rc_box_acquire(source);
+}
+
+void source_free(Source *source) {
+    if (source)
+        g_atomic_rc_box_release_full(source, source_clear);
+}
+
+// `source->bytes` holds the end of the file, or all of it.
+static MUST_USE Status read_footer(Binder *binder, Source *source, int64_t file_bytes, Error *err) {
+    Buffer *bytes = &source->bytes;
+    bool whole = (int64_t)bytes->size == file_bytes;
+    size_t size = 0;
+    TRY(footer_size(buffer_str(bytes), file_bytes, &size, err));
+    size_t framed = size + FOOTER_TRAILER_BYTES;
+    source->data_end_bytes = file_bytes - (int64_t)framed;
+    if (framed > bytes->size) {
+        ReadRequest request = {source->file.location, READ_RANGE, source->data_end_bytes, (int64_t)framed, .into = bytes};
+        TRY(store_read(source->store, &request, 1, err));
+    }
+    REQUIRE(!whole || memcmp(bytes->data, "PAR1", FOOTER_MAGIC_BYTES) == 0, "corrupt file: it does not start with PAR1");
+    TRY(footer_parse((Str){buffer_end(bytes) - framed, size}, source->data_end_bytes, &source->footer, err));
+    TRY(find_binding(binder, source->footer.schema, &source->binding, err));
+    REQUIRE(source_row_group_count(source) == 0 || source->footer.column_count == source->binding->column_count,
+            "corrupt footer: its row groups have %zu columns and its schema has %zu", source->footer.column_count,
+            source->binding->column_count);
+    source->footer.schema = (Str){0};
+    if (!whole)
+        buffer_free(bytes);
+    return SINTER_OK;
+}
+
+static MUST_USE Status read_all(Binder *binder, Source **sources, size_t count, Error *err) {
+    size_t whole_bytes = CLAMP(budget_limit_bytes(binder->context->budget) / 64, TAIL_BYTES, LARGEST_WHOLE_BYTES);
+    g_autofree ReadRequest *requests = g_new(ReadRequest, count);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = (ReadRequest){.location = sources[i]->file.location,
+                                    .kind = READ_WHOLE_OR_TAIL,
+                                    .length_bytes = TAIL_BYTES,
+                                    .whole_limit_bytes = (int64_t)whole_bytes,
+                                    .expected_size_bytes = sources[i]->file.size_bytes,
+                                    .into = &sources[i]->bytes};
+    TRY(store_read(binder->store, requests, count, err));
+    for (size_t i = 0; i < count; i++)
+        TRY(read_footer(binder, sources[i], requests[i].file_size_bytes, err), "reading %s", requests[i].location);
+    return SINTER_OK;
+}
+
+Status source_open(Binder *binder, const SourceFile *files, size_t count, Source **out, Error *err) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = source_new(binder, &files[i]);
+    Status status = read_all(binder, out, count, err);
+    for (size_t i = 0; status != SINTER_OK && i < count; i++)
+        g_clear_pointer(&out[i], source_free);
+    return status;
+}
+
+size_t source_row_group_count(const Source *source) {
+    return footer_row_group_count(&source->footer);
+}
+
+int64_t source_row_count(const Source *source, size_t row_group) {
+    return footer_row_group(&source->footer, row_group)->row_count;
+}
+
+size_t source_memory_bytes(const Source *source) {
+    const size_t allocator_bytes = 512;
+    return sizeof *source + allocator_bytes + source->bytes.capacity + source->footer.chunks.capacity;
+}
+
+StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf) {
+    const LevelSource *values = &source->binding->leaves[leaf].values;
+    if (!values->column)
+        return (StoredSize){0};
+    const ChunkInfo *chunk = footer_chunk(&source->footer, row_group, values->index);
+    return (StoredSize){chunk->compressed_bytes, chunk->uncompressed_bytes, chunk->codec};
+}
+
+// Threads that read neighbouring ranges finish in any order, so every bookmark is kept, in order of rows.
+static size_t bookmarks_up_to(const GArray *bookmarks, int64_t row) {
+    size_t count = bookmarks ? bookmarks->len : 0;
+    while (count && g_array_index(bookmarks, Bookmark, count - 1).rows_before > row)
+        count--;
+    return count;
+}
+
+Bookmark source_find_bookmark(Source *source, const ChunkInfo *chunk, int64_t row) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    const GArray *bookmarks = source->bookmarks ? g_hash_table_lookup(source->bookmarks, chunk) : NULL;
+    size_t count = bookmarks_up_to(bookmarks, row);
+    return count ? g_array_index(bookmarks, Bookmark, count - 1) : (Bookmark){0};
+}
+
+void source_set_bookmark(Source *source, const ChunkInfo *chunk, Bookmark bookmark) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
+    if (!source->bookmarks)
+        source->bookmarks = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GArray *bookmarks = g_hash_table_lookup(source->bookmarks, chunk);
+    if (!bookmarks) {
+        bookmarks = g_array_new(FALSE, FALSE, sizeof(Bookmark));
+        g_hash_table_insert(source->bookmarks, (void *)chunk, bookmarks);
+    }
+    size_t place = bookmarks_up_to(bookmarks, bookmark.rows_before);
+    if (place == 0 || g_array_index(bookmarks, Bookmark, place - 1).offset_bytes != bookmark.offset_bytes)
+        g_array_insert_val(bookmarks, (guint)place, bookmark);
+}
