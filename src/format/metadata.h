@@ -82,7 +82,7 @@ MUST_USE Status metadata_property_int(const Metadata *metadata, const char *key,
 MUST_USE Status metadata_name_mapping(const Metadata *metadata, Arena *arena, const NameMapping **out,
                                       Error *err);
 
-// Parses the snapshot's object, which then lives as long as `arena`.
+// Parses the snapshot's object, which then lives as long as `arena`. NULL if it is not valid UTF-8.
 const json_t *snapshot_json(Arena *arena, const Snapshot *snapshot);
 // Its "summary", which has the "operation"; or NULL.
 const json_t *snapshot_summary(Arena *arena, const Snapshot *snapshot);

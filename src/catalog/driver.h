@@ -1,0 +1,44 @@
+// catalog/driver.h: what a kind of catalog implements, and what the kinds share. Each slot has the contract
+// of its namesake in catalog.h.
+#pragma once
+#include "catalog/catalog.h"
+
+typedef struct {
+    Status (*list)(Catalog *self, Arena *arena, TableNames *out, Error *err);
+    Status (*load)(Catalog *self, TableName name, Metadata *known, LoadedTable *out, Error *err);
+    Status (*new_location)(Catalog *self, Arena *arena, TableName name, const char **out, Error *err);
+    Status (*commit)(Catalog *self, TableName name, Metadata *base, const Commit *commit, Metadata **out,
+                     Error *err);
+    Status (*register_table)(Catalog *self, TableName name, const char *metadata_file, Error *err);
+} CatalogDriver;
+
+struct Catalog {
+    const CatalogDriver *driver;
+    void *state; // the driver's; it lives in `arena`, and defers its clean-up to that
+    Arena *arena;
+    Context *context;
+    Store *store;
+};
+
+// A catalog that has yet to be given a driver.
+MUST_USE Status catalog_new(Context *context, const CatalogOptions *options, Catalog **out, Error *err);
+MUST_USE Status sql_catalog_attach(Catalog *catalog, const char *database_path, const CatalogOptions *options,
+                                   Error *err);
+
+// Reads a metadata file, unless `known` is that file.
+MUST_USE Status catalog_read_metadata(Catalog *catalog, const char *file, Metadata *known, Metadata **out,
+                                      Error *err);
+// metadata_apply at the context's time. `base_file` may be NULL.
+MUST_USE Status catalog_apply(Catalog *catalog, const Metadata *base, const char *base_file,
+                              const Commit *commit, Metadata **out, Error *err);
+// Deletes the metadata files that a commit dropped from the log, if the table asks. Failing to is a warning.
+void catalog_delete_dropped_files(Catalog *catalog, const Metadata *base, const Metadata *next);
+
+// What a metadata file's name says: "v12.metadata.json", or a catalog's "00012-<uuid>.metadata.json".
+typedef struct {
+    enum { NAME_OTHER, NAME_OF_FOLDER, NAME_OF_CATALOG } style;
+    int64_t version;
+} MetadataName;
+
+bool is_metadata_file(const char *location);
+MetadataName metadata_name_parse(const char *name);

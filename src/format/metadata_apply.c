@@ -1,0 +1,250 @@
+#include "format/codec.h"
+#include "format/metadata_edit.h"
+#include "store/location.h"
+
+#include <stdlib.h>
+
+enum { NEWEST_WRITTEN_VERSION = 2, DEFAULT_PREVIOUS_VERSIONS = 100 };
+
+#define PREVIOUS_VERSIONS_KEY "write.metadata.previous-versions-max"
+
+static MUST_USE Status assert_uuid(const Metadata *base, const json_t *requirement, Error *err) {
+    const char *uuid = json_string_value(json_object_get(requirement, "uuid"));
+    if (!uuid)
+        return FAIL(err, SINTER_INVALID, "assert-table-uuid has no valid \"uuid\"");
+    if (!base->uuid || g_ascii_strcasecmp(base->uuid, uuid) != 0)
+        return FAIL(err, SINTER_CONFLICT, "the table was dropped, and another was created in its place");
+    return SINTER_OK;
+}
+
+static MUST_USE Status assert_ref(const Metadata *base, const json_t *requirement, Error *err) {
+    const char *name = json_string_value(json_object_get(requirement, "ref"));
+    const json_t *id = json_object_get(requirement, "snapshot-id");
+    if (!name || (id && !json_is_null(id) && !json_is_integer(id)))
+        return FAIL(err, SINTER_INVALID, "assert-ref-snapshot-id is malformed");
+    const SnapshotRef *ref = metadata_find_ref(base, name);
+    if (json_is_integer(id) ? !ref || ref->snapshot_id != json_integer_value(id) : ref != NULL)
+        return FAIL(err, SINTER_CONFLICT, "another commit moved '%s'", name);
+    return SINTER_OK;
+}
+
+static MUST_USE Status assert_number(const json_t *requirement, const char *key, int64_t actual, Error *err) {
+    const json_t *expected = json_object_get(requirement, key);
+    if (!json_is_integer(expected))
+        return FAIL(err, SINTER_INVALID, "a requirement has no valid \"%s\"", key);
+    if (json_integer_value(expected) != actual)
+        return FAIL(err, SINTER_CONFLICT, "another commit changed the table's %s", key);
+    return SINTER_OK;
+}
+
+static MUST_USE Status check_requirement(const Metadata *base, const json_t *requirement, Error *err) {
+    const char *type = json_string_value(json_object_get(requirement, "type"));
+    if (!type)
+        return FAIL(err, SINTER_INVALID, "a requirement has no valid \"type\"");
+    if (strcmp(type, "assert-create") == 0)
+        return base ? FAIL(err, SINTER_CONFLICT, "the table exists already") : SINTER_OK;
+    if (!base)
+        return FAIL(err, SINTER_CONFLICT, "the table does not exist");
+    if (strcmp(type, "assert-table-uuid") == 0)
+        return assert_uuid(base, requirement, err);
+    if (strcmp(type, "assert-ref-snapshot-id") == 0)
+        return assert_ref(base, requirement, err);
+    if (strcmp(type, "assert-current-schema-id") == 0)
+        return assert_number(requirement, "current-schema-id", base->schema->id, err);
+    if (strcmp(type, "assert-default-spec-id") == 0)
+        return assert_number(requirement, "default-spec-id", base->spec->id, err);
+    if (strcmp(type, "assert-last-assigned-field-id") == 0)
+        return assert_number(requirement, "last-assigned-field-id", base->last_column_id, err);
+    return FAIL(err, SINTER_UNSUPPORTED, "the requirement %s is not supported", type);
+}
+
+static const json_t *metadata_log(const Metadata *metadata) {
+    return json_object_get(metadata->tree, "metadata-log");
+}
+
+// Java refuses a table whose times step back, and other writers' clocks may be ahead of ours.
+static int64_t latest_time_ms(const Metadata *base) {
+    const json_t *log = metadata_log(base), *last = json_array_get(log, json_array_size(log) - 1);
+    int64_t latest_ms = MAX(base->last_updated_ms, json_integer_value(json_object_get(last, "timestamp-ms")));
+    size_t count = base->snapshot_log.count;
+    return count ? MAX(latest_ms, base->snapshot_log.items[count - 1].timestamp_ms) : latest_ms;
+}
+
+static void edit_clear(MetadataEdit *edit) {
+    json_decref(edit->tree);
+    json_decref(edit->new_snapshots);
+    json_decref(edit->new_log_entries);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MetadataEdit, edit_clear)
+
+static MetadataEdit edit_begin(const Metadata *base, int64_t now_ms) {
+    return (MetadataEdit){
+        .base = base,
+        .tree = base ? json_copy((json_t *)base->tree)
+                     : json_pack("{sis{}sis{}s[]}", "format-version", NEWEST_WRITTEN_VERSION, "properties",
+                                 "current-snapshot-id", NO_SNAPSHOT, "refs", "metadata-log"),
+        .new_snapshots = json_array(),
+        .new_log_entries = json_array(),
+        .now_ms = base ? MAX(now_ms, latest_time_ms(base)) : now_ms,
+        .last_schema_id = -1,
+        .last_spec_id = -1,
+        .last_order_id = -1,
+    };
+}
+
+static MUST_USE Status log_previous_file(MetadataEdit *edit, const char *file, Error *err) {
+    json_t *entry = json_pack("{sIss}", "timestamp-ms", (json_int_t)edit->base->last_updated_ms,
+                              "metadata-file", file);
+    if (!entry)
+        return FAIL(err, SINTER_UNSUPPORTED, "the name of the table's metadata file is not UTF-8");
+    json_t *log = metadata_edit_member(edit, "metadata-log", JSON_ARRAY);
+    json_array_append_new(log, entry);
+
+    // This commit may be the one that sets the limit.
+    const Metadata edited = {.properties = json_object_get(edit->tree, "properties")};
+    int64_t limit = DEFAULT_PREVIOUS_VERSIONS;
+    TRY(metadata_property_int(&edited, PREVIOUS_VERSIONS_KEY, 0, &limit, err));
+    json_t *kept = json_array();
+    size_t count = json_array_size(log);
+    for (size_t i = count - MIN(count, (size_t)MAX(limit, 1)); i < count; i++)
+        json_array_append(kept, json_array_get(log, i));
+    json_object_set_new(edit->tree, "metadata-log", kept);
+    return SINTER_OK;
+}
+
+static MUST_USE Status edit_finish(MetadataEdit *edit, const ApplyOptions *options, Error *err) {
+    json_object_set_new(edit->tree, "last-updated-ms", json_integer(edit->now_ms));
+    if (json_integer_value(json_object_get(edit->tree, "format-version")) > 1 &&
+        !json_object_get(edit->tree, "last-sequence-number"))
+        json_object_set_new(edit->tree, "last-sequence-number", json_integer(0));
+    if (!edit->base)
+        return SINTER_OK;
+    const char *file = options->base_file ? options->base_file : edit->base->file;
+    return file ? log_previous_file(edit, file, err) : SINTER_OK;
+}
+
+static MUST_USE Status append_text(Buffer *out, const char *text, Error *err) {
+    return buffer_append(out, text, strlen(text), err);
+}
+
+// Appends to the array or object that `out` ends in.
+static MUST_USE Status append_items(Buffer *out, Str items, Error *err) {
+    uint8_t last = buffer_end(out)[-1];
+    if (items.size && last != '[' && last != '{')
+        TRY(append_text(out, ",", err));
+    return buffer_append(out, items.data, items.size, err);
+}
+
+static MUST_USE Status append_contents(Buffer *out, const json_t *container, Error *err) {
+    char *text = json_dumps(container, JSON_COMPACT | JSON_EMBED);
+    Status status = text ? append_items(out, str_of(text), err)
+                         : FAIL(err, SINTER_INVALID, "the new metadata cannot be written as JSON");
+    free(text);
+    return status;
+}
+
+static MUST_USE Status write_document(const MetadataEdit *edit, Buffer *out, Error *err) {
+    const Metadata empty = {0}, *base = edit->base ? edit->base : &empty;
+    TRY(buffer_reserve(out, base->text.size + 4096, err));
+    TRY(append_text(out, "{", err));
+    TRY(append_contents(out, edit->tree, err));
+    TRY(append_text(out, ",\"snapshots\":[", err));
+    for (size_t i = 0; i < base->snapshots.count; i++)
+        TRY(append_items(out, base->snapshots.items[i].text, err));
+    TRY(append_contents(out, edit->new_snapshots, err));
+    TRY(append_text(out, "],\"snapshot-log\":[", err));
+    for (size_t i = 0; i < base->snapshot_log.count; i++)
+        TRY(append_items(out, base->snapshot_log.items[i].text, err));
+    TRY(append_contents(out, edit->new_log_entries, err));
+    return append_text(out, "]}", err);
+}
+
+static MUST_USE Status apply(const Metadata *base, const Commit *commit, const ApplyOptions *options,
+                             Metadata **out, Error *err) {
+    for (size_t i = 0; i < json_array_size(commit->requirements); i++)
+        TRY(check_requirement(base, json_array_get(commit->requirements, i), err));
+    g_auto(MetadataEdit) edit = edit_begin(base, options->now_ms);
+    for (size_t i = 0; i < json_array_size(commit->updates); i++)
+        TRY(metadata_edit_update(&edit, json_array_get(commit->updates, i), err));
+    TRY(edit_finish(&edit, options, err));
+
+    // Reading the text back proves that what we are about to store is a table.
+    g_auto(Buffer) text = {.budget = options->budget};
+    g_autoptr(Metadata) next = NULL;
+    TRY(write_document(&edit, &text, err));
+    TRY(metadata_parse(NULL, &text, &next, err));
+    TRY(metadata_check_writable(next, err));
+    *out = g_steal_pointer(&next);
+    return SINTER_OK;
+}
+
+Status metadata_apply(const Metadata *base, const Commit *commit, const ApplyOptions *options, Metadata **out,
+                      Error *err) {
+    Status status = apply(base, commit, options, out, err);
+    return status == SINTER_CORRUPT ? SINTER_INVALID : status; // the base was sound, so the updates are not
+}
+
+static MUST_USE Status choose_codec(const Metadata *metadata, Codec *out, Error *err) {
+    const char *name = metadata_property(metadata, "write.metadata.compression-codec");
+    *out = name && g_ascii_strcasecmp(name, "gzip") == 0 ? CODEC_GZIP : CODEC_NONE;
+    if (name && *out == CODEC_NONE && g_ascii_strcasecmp(name, "none") != 0)
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "the table property write.metadata.compression-codec is \"%s\"; it must be none or gzip",
+                    name);
+    return SINTER_OK;
+}
+
+Status metadata_check_writable(const Metadata *metadata, Error *err) {
+    if (metadata->format_version > NEWEST_WRITTEN_VERSION)
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "the table is in Iceberg format version %d, which Sinter reads but does not write",
+                    metadata->format_version);
+    Codec codec;
+    int64_t limit;
+    TRY(choose_codec(metadata, &codec, err));
+    return metadata_property_int(metadata, PREVIOUS_VERSIONS_KEY, 0, &limit, err);
+}
+
+const char *metadata_folder(const Metadata *metadata, Arena *arena) {
+    const char *chosen = metadata_property(metadata, "write.metadata.path");
+    return chosen && chosen[0] ? chosen : location_join(arena, metadata->location, "metadata");
+}
+
+Status metadata_encode(Metadata *metadata, const char *stem, Buffer *scratch, Str *out, Error *err) {
+    Codec codec;
+    TRY(choose_codec(metadata, &codec, err));
+    // Java tells the codec by the name.
+    metadata->file = arena_printf(metadata->arena, "%s%s.metadata.json", stem, codec ? ".gz" : "");
+    *out = metadata->text;
+    if (codec == CODEC_NONE)
+        return SINTER_OK;
+    g_autoptr(Codecs) codecs = codecs_new();
+    scratch->size = 0;
+    TRY(codec_compress(codecs, codec, 1, metadata->text, scratch, err));
+    *out = buffer_str(scratch);
+    return SINTER_OK;
+}
+
+static const char *logged_file(const json_t *log, size_t index) {
+    return json_string_value(json_object_get(json_array_get(log, index), "metadata-file"));
+}
+
+void metadata_dropped_files(const Metadata *base, const Metadata *next, Arena *arena, MetadataFiles *out) {
+    if (!metadata_property_is_true(next, "write.metadata.delete-after-commit.enabled"))
+        return;
+    // Compared by name alone, so that another spelling of a file we need does not condemn it.
+    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(needed, (void *)location_name(next->file));
+    for (size_t i = 0; i < json_array_size(metadata_log(next)); i++)
+        if (logged_file(metadata_log(next), i))
+            g_hash_table_add(needed, (void *)location_name(logged_file(metadata_log(next), i)));
+
+    // A copied table still logs the files of its original, which are not ours to delete.
+    const char *folder = location_bare_path(location_join(arena, metadata_folder(next, arena), ""));
+    for (size_t i = 0; i < json_array_size(metadata_log(base)); i++) {
+        const char *file = logged_file(metadata_log(base), i);
+        if (file && g_str_has_prefix(location_bare_path(file), folder) &&
+            strstr(location_name(file), ".metadata.json") && !g_hash_table_contains(needed, location_name(file)))
+            VEC_PUSH(arena, out, file);
+    }
+}
