@@ -48,7 +48,7 @@ typedef struct {
     size_t size;                   // of this struct
     const char *catalog;           // a folder or "sqlite:///PATH"; by default "./warehouse"
     const char *catalog_name;      // needed only when the database holds several
-    const sinter_pair *properties; // of the catalog and its storage, by Iceberg's names
+    const sinter_pair *properties; // of the catalog, by Iceberg's names: so far only "warehouse"
     size_t property_count;
     const sinter_pair *path_maps; // locations that start with `key` are read and written at `value`
     size_t path_map_count;

@@ -6,7 +6,7 @@
 static const char NAMESPACE[] = "demo";
 
 static const Parameter PARAMETERS[] = {
-    {"directory", PARAMETER_TEXT, "DIR",
+    {"directory", PARAMETER_PATH, "DIR",
      "The catalog's folder, which is made if it is missing (default: the catalog, usually ./warehouse)",
      .positional = true},
     DRY_RUN_PARAMETER,

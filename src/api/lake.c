@@ -75,7 +75,6 @@ static MUST_USE Status check_pairs(const sinter_pair *pairs, size_t count, const
     return SINTER_OK;
 }
 
-// The other properties belong to remote catalogs and stores, and mean nothing to local ones.
 static MUST_USE Status describe_catalog(Arena *arena, const sinter_lake_options *options, CatalogOptions *out,
                                         Error *err) {
     TRY(check_pairs(options->properties, options->property_count, "property", err));
@@ -87,9 +86,13 @@ static MUST_USE Status describe_catalog(Arena *arena, const sinter_lake_options 
                             .name = arena_strdup(arena, options->catalog_name),
                             .path_maps = maps,
                             .path_map_count = options->path_map_count};
-    for (size_t i = 0; i < options->property_count; i++)
-        if (strcmp(options->properties[i].key, "warehouse") == 0)
-            out->warehouse = arena_strdup(arena, options->properties[i].value);
+    for (size_t i = 0; i < options->property_count; i++) {
+        if (strcmp(options->properties[i].key, "warehouse") != 0)
+            return FAIL(err, SINTER_INVALID,
+                        "the property '%.100s' is not supported; this version has only warehouse",
+                        options->properties[i].key);
+        out->warehouse = arena_strdup(arena, options->properties[i].value);
+    }
     return SINTER_OK;
 }
 

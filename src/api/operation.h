@@ -52,7 +52,7 @@ json_t *operation_describe(const Operation *operation); // a new reference
 // Parameters that several operations share.
 #define TABLE_PARAMETER                                                                                      \
     {                                                                                                        \
-        "table", PARAMETER_TEXT, "TABLE", "namespace.table, a table's folder, or one *.metadata.json",       \
+        "table", PARAMETER_PATH, "TABLE", "namespace.table, a table's folder, or one *.metadata.json",       \
             .required = true, .positional = true                                                             \
     }
 #define SNAPSHOT_PARAMETER                                                                                   \

@@ -7,7 +7,7 @@
 static const char *const TYPE_NAMES[] = {
     [PARAMETER_FLAG] = "flag",   [PARAMETER_TEXT] = "text",         [PARAMETER_CHOICE] = "choice",
     [PARAMETER_NAMES] = "names", [PARAMETER_INTEGER] = "integer",   [PARAMETER_SNAPSHOT_ID] = "snapshot_id",
-    [PARAMETER_SIZE] = "size",   [PARAMETER_DURATION] = "duration",
+    [PARAMETER_SIZE] = "size",   [PARAMETER_DURATION] = "duration", [PARAMETER_PATH] = "path",
 };
 
 static MUST_USE Status parse_flag(Arena *arena, const char *text, int64_t *out, Error *err) {
@@ -97,6 +97,7 @@ Status parameter_parse_text(const Parameter *parameter, Arena *arena, const char
     switch (parameter->type) {
     case PARAMETER_FLAG: return parse_flag(arena, text, &out->number, err);
     case PARAMETER_TEXT:
+    case PARAMETER_PATH:
         // An unset shell variable must not turn `--where "$W"` into the whole table.
         out->text = arena_strdup(arena, text);
         return text[strspn(text, " \t\r\n")] ? SINTER_OK : FAIL(err, SINTER_INVALID, "it is empty");

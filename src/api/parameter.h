@@ -9,6 +9,7 @@
 typedef enum {
     PARAMETER_FLAG,
     PARAMETER_TEXT,
+    PARAMETER_PATH, // text that may name a local file or folder
     PARAMETER_CHOICE,
     PARAMETER_NAMES, // a list, or "a, b"
     PARAMETER_INTEGER,

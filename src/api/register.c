@@ -6,7 +6,7 @@
 static const Parameter PARAMETERS[] = {
     {"name", PARAMETER_TEXT, "NAME", "What to call it: namespace.table", .required = true,
      .positional = true},
-    {"metadata_file", PARAMETER_TEXT, "METADATA_FILE", "The table's newest *.metadata.json", .required = true,
+    {"metadata_file", PARAMETER_PATH, "METADATA_FILE", "The table's newest *.metadata.json", .required = true,
      .positional = true},
     DRY_RUN_PARAMETER,
     {0},
@@ -78,8 +78,7 @@ const Operation REGISTER_OPERATION = {
     .name = "register",
     .summary = "Add an existing table to the catalog",
     .details = "No file is copied, and the catalog is made if it is missing. A table must take its commits "
-               "through one "
-               "catalog only: one that is also written through another would fork.",
+               "through one catalog only: one that is also written through another would fork.",
     .example = "register shop.orders orders/metadata/v7.metadata.json",
     .parameters = PARAMETERS,
     .result = {.type = RESULT_OBJECT, .fields = RESULT},

@@ -7,9 +7,13 @@
 
 enum { FORMAT_PARQUET = TEXT_JSON + 1 };
 
-static const char *const FORMATS[] = {
-    [TEXT_TABLE] = "table", [TEXT_CSV] = "csv",           [TEXT_JSONL] = "jsonl",
-    [TEXT_JSON] = "json",   [FORMAT_PARQUET] = "parquet", NULL};
+static const char *const FORMATS[] = {[TEXT_TABLE] = "table",
+                                      [TEXT_CSV] = "csv",
+                                      [TEXT_SPREADSHEET] = "spreadsheet",
+                                      [TEXT_JSONL] = "jsonl",
+                                      [TEXT_JSON] = "json",
+                                      [FORMAT_PARQUET] = "parquet",
+                                      NULL};
 
 static const Parameter PARAMETERS[] = {
     TABLE_PARAMETER,
@@ -20,7 +24,7 @@ static const Parameter PARAMETERS[] = {
     {"limit", PARAMETER_INTEGER, "N", "Stop after this many rows"},
     {"format", PARAMETER_CHOICE, "FORMAT", "By default as the output file's name ends, or a table",
      .choices = FORMATS},
-    {"output", PARAMETER_TEXT, "FILE", "Write to this file, replacing it only once the scan has succeeded",
+    {"output", PARAMETER_PATH, "FILE", "Write to this file, replacing it only once the scan has succeeded",
      .letter = 'o'},
     DRY_RUN_PARAMETER,
     {0},

@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 const Parameter GLOBAL_OPTIONS[] = {
-    {"catalog", PARAMETER_TEXT, "CATALOG",
+    {"catalog", PARAMETER_PATH, "CATALOG",
      "A folder holding catalog.db, or sqlite:///PATH (default: $SINTER_CATALOG, or else ./warehouse)"},
     {"catalog_name", PARAMETER_TEXT, "NAME", "Which catalog, when the database holds several"},
-    {"property", PARAMETER_TEXT, "KEY=VALUE", "A catalog or storage property; may be repeated",
-     .letter = 'p'},
+    {"property", PARAMETER_TEXT, "KEY=VALUE",
+     "A catalog property. This version has one: warehouse, where new tables go", .letter = 'p'},
     {"map_path", PARAMETER_TEXT, "OLD=NEW",
      "Read and write locations that start with OLD at NEW; may be repeated"},
     {"threads", PARAMETER_INTEGER, "N", "Threads to work on (default: the CPUs this process may use)",
@@ -22,8 +22,6 @@ const Parameter GLOBAL_OPTIONS[] = {
      .minimum = LAKE_MIN_MEMORY_BYTES},
     {"timeout", PARAMETER_DURATION, "DURATION", "Stop after this long, keeping what is finished",
      .minimum = 1},
-    {"state", PARAMETER_TEXT, "DIR", "Where to keep state; this version keeps none"},
-    {"spill_dir", PARAMETER_TEXT, "DIR", "Where to spill; this version never does"},
     {"json", PARAMETER_FLAG, NULL, "Print one JSON document, on failure too"},
     DRY_RUN_PARAMETER,
     {"help", PARAMETER_FLAG, NULL, "Show help", .letter = 'h'},
@@ -32,8 +30,8 @@ const Parameter GLOBAL_OPTIONS[] = {
 };
 
 // Ignoring one of these would break a promise that its user relies on.
-static const char *const UNSUPPORTED_OPTIONS[] = {"max_bytes", "max_requests_per_second", "sort_by",
-                                                  "plan_out", NULL};
+static const char *const UNSUPPORTED_OPTIONS[] = {
+    "max_bytes", "max_requests_per_second", "sort_by", "plan_out", "state", "spill_dir", NULL};
 
 // A word that starts with a dash.
 typedef struct {
@@ -124,6 +122,12 @@ static MUST_USE Status refuse_option(const Parser *parser, OptionWord option, Er
     return SINTER_INVALID;
 }
 
+// A shell leaves the tilde in `--catalog=~/lake` and `OLD=~/copy` as it is, and nobody means a folder "~".
+static const char *expand_home(Arena *arena, const char *path) {
+    bool in_home = path[0] == '~' && (!path[1] || path[1] == '/');
+    return in_home ? arena_printf(arena, "%s%s", g_get_home_dir(), path + 1) : path;
+}
+
 // The value is not echoed, since a property may be a secret.
 static MUST_USE Status add_pair(Arena *arena, const Parameter *parameter, const char *text, Pairs *pairs,
                                 Error *err) {
@@ -131,7 +135,7 @@ static MUST_USE Status add_pair(Arena *arena, const Parameter *parameter, const 
     if (!equals || equals == text)
         return FAIL(err, SINTER_INVALID, "it must have the form %s", parameter->placeholder);
     char *key = arena_text(arena, (Str){(const uint8_t *)text, (size_t)(equals - text)});
-    VEC_PUSH(arena, pairs, (sinter_pair){key, equals + 1});
+    VEC_PUSH(arena, pairs, (sinter_pair){key, expand_home(arena, equals + 1)});
     return SINTER_OK;
 }
 
@@ -139,6 +143,8 @@ static MUST_USE Status add_pair(Arena *arena, const Parameter *parameter, const 
 static MUST_USE Status set_value(const Parser *parser, const Parameter *parameter, const char *text,
                                  json_t *values, Error *err) {
     Argument checked;
+    if (parameter->type == PARAMETER_PATH)
+        text = expand_home(parser->arena, text);
     if (!g_utf8_validate(text, -1, NULL))
         return FAIL(err, SINTER_INVALID, "it is not UTF-8 text");
     TRY(parameter_parse_text(parameter, parser->arena, text, &checked, err));
@@ -218,11 +224,11 @@ static MUST_USE Status apply_globals(const Parser *parser, Error *err) {
     Arguments globals;
     TRY(parameters_bind(GLOBAL_OPTIONS, parser->arena, parser->globals, &globals, err));
     const char *catalog = arguments_get(&globals, "catalog")->text, *inherited = g_getenv("SINTER_CATALOG");
+    if (!catalog && inherited && *inherited)
+        catalog = expand_home(parser->arena, inherited);
     line->lake = (sinter_lake_options){
         .size = sizeof line->lake,
-        .catalog = catalog                   ? catalog
-                   : inherited && *inherited ? inherited
-                                             : NULL,
+        .catalog = catalog,
         .catalog_name = arguments_get(&globals, "catalog_name")->text,
         .properties = line->properties.items,
         .property_count = line->properties.count,

@@ -39,7 +39,8 @@ static void write_note(const char *text) {
 Console console_make(void) {
     bool draws_bar = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     int64_t first_us = g_get_monotonic_time() + (draws_bar ? BAR_INTERVAL_US : LINE_INTERVAL_US);
-    return (Console){.draws_bar = draws_bar, .next_report_us = first_us};
+    return (Console){
+        .escapes_output = isatty(STDOUT_FILENO), .draws_bar = draws_bar, .next_report_us = first_us};
 }
 
 void console_clear_bar(Console *console) {
@@ -48,13 +49,20 @@ void console_clear_bar(Console *console) {
     console->bar_is_shown = false;
 }
 
+static void append_escaped_lines(GString *out, Str text) {
+    for (const uint8_t *end; (end = memchr(text.data, '\n', text.size));) {
+        size_t length = (size_t)(end - text.data);
+        display_escape(out, (Str){text.data, length});
+        g_string_append_c(out, '\n');
+        text = (Str){end + 1, text.size - length - 1};
+    }
+    display_escape(out, text);
+}
+
 void console_say(Console *console, const char *message) {
     g_autoptr(GString) text = g_string_new("sinter: ");
-    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        display_escape(text, str_of(*line));
-        g_string_append_c(text, '\n');
-    }
+    append_escaped_lines(text, str_of(message));
+    g_string_append_c(text, '\n');
     console_clear_bar(console);
     write_note(text->str);
 }
@@ -68,6 +76,13 @@ int console_write(void *user, const void *data, size_t size_bytes) {
     Console *console = user;
     console_clear_bar(console);
     console->has_output |= size_bytes > 0;
+    // CSV changes no value, so it is only here that one can be kept from driving a terminal.
+    g_autoptr(GString) escaped = g_string_new(NULL);
+    if (console->escapes_output) {
+        append_escaped_lines(escaped, (Str){data, size_bytes});
+        data = escaped->str;
+        size_bytes = escaped->len;
+    }
     if (!console->output_error)
         console->output_error = write_all(STDOUT_FILENO, data, size_bytes);
     return console->output_error;

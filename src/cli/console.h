@@ -4,7 +4,8 @@
 #include "base/base.h"
 
 typedef struct {
-    bool draws_bar; // standard error is a terminal
+    bool escapes_output; // standard output is a terminal
+    bool draws_bar;      // standard error is a terminal
     bool bar_is_shown;
     char phase[32];
     int64_t phase_start_us, next_report_us;

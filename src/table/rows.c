@@ -133,7 +133,7 @@ static MUST_USE Status skip_levels(RowReader *reader, const LayoutNode *node, ui
                                    Error *err) {
     for (size_t i = 0; i < node->leaf_count; i++) {
         Cursor *cursor = &reader->cursors[node->first_leaf + i];
-        uint8_t own_def;
+        uint8_t own_def = 0;
         TRY(cursor_def(cursor, rep, &own_def, err));
         if (own_def != def)
             return disagreement(cursor, err);
@@ -179,7 +179,7 @@ static Status read_cell(RowReader *reader, const LayoutNode *node, uint8_t rep, 
     if (node->leaf_count == 0)
         return SINTER_OK;
     Cursor *first = &reader->cursors[node->first_leaf];
-    uint8_t def;
+    uint8_t def = 0;
     TRY(cursor_def(first, rep, &def, err));
     if (def < node->def) {
         if (node->field->required || def != node->def - 1)

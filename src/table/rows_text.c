@@ -15,6 +15,7 @@ struct RowPrinter {
     GString *out, *scratch;
     Grid *grid;
     int64_t row_count;
+    bool wrote_formula;
 };
 
 static Str string_bytes(const GString *text) {
@@ -153,11 +154,25 @@ static void append_csv_field(GString *out, Str text) {
     g_string_append_c(out, '"');
 }
 
+// Quotes are no protection: a spreadsheet takes them off first.
+static void append_csv_text(RowPrinter *printer, Str text) {
+    bool is_formula = text.size > 1 && text.data[0] && strchr("=+-@\t\r", text.data[0]);
+    if (is_formula && printer->format == TEXT_SPREADSHEET) {
+        g_string_append_len(g_string_assign(printer->scratch, "'"), (const char *)text.data,
+                            (gssize)text.size);
+        text = string_bytes(printer->scratch);
+    }
+    printer->wrote_formula |= is_formula && printer->format == TEXT_CSV;
+    append_csv_field(printer->out, text);
+}
+
 static void append_csv_header(RowPrinter *printer) {
+    if (printer->format == TEXT_SPREADSHEET)
+        g_string_append_unichar(printer->out, 0xfeff);
     for (size_t i = 0; i < printer->row_type->field_count; i++) {
         if (i)
             g_string_append_c(printer->out, ',');
-        append_csv_field(printer->out, str_of(printer->row_type->fields[i].name));
+        append_csv_text(printer, str_of(printer->row_type->fields[i].name));
     }
     g_string_append_c(printer->out, '\n');
 }
@@ -167,7 +182,11 @@ static void append_csv_row(RowPrinter *printer, const Cell *fields) {
         const Type *type = &printer->row_type->fields[i].type;
         if (i)
             g_string_append_c(printer->out, ',');
-        if (!fields[i].value.is_null)
+        if (fields[i].value.is_null)
+            continue;
+        if (type->kind == TYPE_STRING)
+            append_csv_text(printer, fields[i].value.bytes);
+        else
             append_csv_field(printer->out, cell_text(printer->scratch, type, &fields[i]));
     }
     g_string_append_c(printer->out, '\n');
@@ -185,7 +204,7 @@ RowPrinter *row_printer_new(const Schema *schema, TextFormat format, ByteSink si
     RowPrinter *printer = g_new(RowPrinter, 1);
     *printer =
         (RowPrinter){&schema->root, format, sink, user, g_string_new(NULL), g_string_new(NULL), grid_new()};
-    if (format == TEXT_CSV)
+    if (format == TEXT_CSV || format == TEXT_SPREADSHEET)
         append_csv_header(printer);
     for (size_t i = 0; format == TEXT_TABLE && i < schema->root.field_count; i++) {
         const Field *field = &schema->root.fields[i];
@@ -214,7 +233,8 @@ static MUST_USE Status flush(RowPrinter *printer, Error *err) {
 Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err) {
     switch (printer->format) {
     case TEXT_TABLE: add_table_row(printer, fields); break;
-    case TEXT_CSV: append_csv_row(printer, fields); break;
+    case TEXT_CSV:
+    case TEXT_SPREADSHEET: append_csv_row(printer, fields); break;
     case TEXT_JSONL:
         append_json_struct(printer->out, printer->row_type, fields);
         g_string_append_c(printer->out, '\n');
@@ -227,6 +247,10 @@ Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err) {
     printer->row_count++;
     bool full = printer->out->len >= PART_BYTES || grid_pending_bytes(printer->grid) >= TABLE_PART_BYTES;
     return full ? flush(printer, err) : SINTER_OK;
+}
+
+bool row_printer_wrote_formula(const RowPrinter *printer) {
+    return printer->wrote_formula;
 }
 
 Status row_printer_finish(RowPrinter *printer, Error *err) {

@@ -3,10 +3,11 @@
 #include "table/rows.h"
 
 typedef enum {
-    TEXT_TABLE, // aligned, and safe for a terminal
-    TEXT_CSV,   // null is an empty field, and an empty string is ""; nested values are JSON
-    TEXT_JSONL, // an object on each line
-    TEXT_JSON,  // one array of the same objects
+    TEXT_TABLE,       // aligned, and safe for a terminal
+    TEXT_CSV,         // null is an empty field, and an empty string is ""; nested values are JSON
+    TEXT_SPREADSHEET, // CSV that is marked as UTF-8, with an apostrophe before text that looks like a formula
+    TEXT_JSONL,       // an object on each line
+    TEXT_JSON,        // one array of the same objects
 } TextFormat;
 
 // Takes the next part of the output.
@@ -22,6 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowPrinter, row_printer_free)
 // `fields` has a cell for each of the schema's columns.
 MUST_USE Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err);
 MUST_USE Status row_printer_finish(RowPrinter *printer, Error *err);
+// Whether TEXT_CSV, which changes no value, has written text that a spreadsheet would run.
+bool row_printer_wrote_formula(const RowPrinter *printer);
 
 // Integers are exact. Decimals, NaN and the infinities are strings, binary is hexadecimal, a map is an
 // object, and a byte that is not UTF-8 becomes U+FFFD.

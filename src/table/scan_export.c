@@ -13,7 +13,11 @@ Status scan_to_text(const ScanPlan *plan, TextFormat format, ByteSink sink, void
                     Error *err) {
     g_autoptr(RowPrinter) printer = row_printer_new(&plan->schema, format, sink, user);
     TRY(scan_run(plan, print_row, printer, row_count, err));
-    return row_printer_finish(printer, err);
+    TRY(row_printer_finish(printer, err));
+    if (row_printer_wrote_formula(printer))
+        context_warn(plan->table->context, "a spreadsheet would run some of this text as formulas; to open "
+                                           "it in one, use --format spreadsheet");
+    return SINTER_OK;
 }
 
 // Lets a ParquetWriter write to a ByteSink.
