@@ -2,17 +2,22 @@
 // made; any thread may call.
 //
 // The language is SQL's: = == != <> < <= > >=, [NOT] IN, [NOT] BETWEEN, IS [NOT] NULL, IS [NOT] NAN,
-// [NOT] LIKE 'prefix%', AND, OR, NOT and parentheses, between a column and literals. A comparison with null
-// is neither true nor false. As in Spark, NaN is greater than every number, and -0 equals +0.
+// IS [NOT] TRUE or FALSE, [NOT] LIKE 'prefix%', AND, OR, NOT and parentheses, between a column and literals.
+// A comparison of a null value is neither true nor false. As in Spark, NaN is greater than every number,
+// -0 equals +0, and a date compared with a timestamp is its midnight.
 #pragma once
 #include "format/value.h"
 
-enum { FILTER_MAX_DEPTH = 100 };
+enum { FILTER_MAX_DEPTH = 100, FILTER_MAX_BYTES = 1 << 20 };
 
-typedef struct FilterNode FilterNode; // format/filter_node.h
+// format/filter_node.h
+typedef struct FilterNode FilterNode;
+typedef struct FilterTest FilterTest;
 
 typedef struct {
     const FilterNode *root;
+    const FilterTest *tests;
+    size_t test_count;
     // The distinct columns that it reads. Each is primitive, and in no list or map.
     const SchemaColumn *const *columns;
     const int32_t *field_ids; // of the same

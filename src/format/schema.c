@@ -184,3 +184,10 @@ Status schema_find_path(const Schema *schema, const char *path, size_t depth, co
 Status schema_find_name(const Schema *schema, const char *path, const SchemaColumn **out, Error *err) {
     return schema_find_path(schema, path, 1, out, err);
 }
+
+bool schema_has_name(const Schema *schema, const char *path) {
+    g_autoptr(Arena) scratch = arena_new();
+    const char *folded = fold_case(scratch, path);
+    size_t first = first_name_from(schema, folded);
+    return first < schema->column_count && strcmp(schema->by_name[first].folded, folded) == 0;
+}

@@ -117,6 +117,8 @@ MUST_USE Status schema_find_name(const Schema *schema, const char *path, const S
 // The same for a path typed as `depth` names, which tells a column named "a.b" from the field b of a.
 MUST_USE Status schema_find_path(const Schema *schema, const char *path, size_t depth,
                                  const SchemaColumn **out, Error *err);
+// Whether any column has this dotted path, ignoring case.
+bool schema_has_name(const Schema *schema, const char *path);
 
 // A primitive type that takes no parameters.
 Type type_of(TypeKind kind);
