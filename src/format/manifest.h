@@ -16,10 +16,13 @@ typedef struct {
 
 // Adds one entry to a manifest's counts. Rows stop at the largest number rather than wrap.
 static inline void manifest_file_count(ManifestFile *file, EntryStatus status, int64_t record_count) {
-    int64_t *files[] = {&file->existing_files, &file->added_files, &file->deleted_files};
-    int64_t *rows[] = {&file->existing_rows, &file->added_rows, &file->deleted_rows};
-    *files[status] += 1;
-    *rows[status] += CLAMP(record_count, 0, INT64_MAX - *rows[status]);
+    int64_t *files = &file->existing_files, *rows = &file->existing_rows;
+    if (status != ENTRY_EXISTING) {
+        files = status == ENTRY_ADDED ? &file->added_files : &file->deleted_files;
+        rows = status == ENTRY_ADDED ? &file->added_rows : &file->deleted_rows;
+    }
+    *files += 1;
+    *rows += CLAMP(record_count, 0, INT64_MAX - *rows);
 }
 
 // Which of `metrics.columns` to read. Everything else in an entry is always read.
