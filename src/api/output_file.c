@@ -42,20 +42,25 @@ static bool names_descriptor(const char *path) {
            g_str_has_prefix(path, "/proc/");
 }
 
-Status output_file_open(const char *path, OutputFile **out, Error *err) {
-    g_autoptr(OutputFile) file = g_new(OutputFile, 1);
-    *file = (OutputFile){.path = g_strdup(path), .descriptor = -1};
+static MUST_USE Status open_descriptor(OutputFile *file, Error *err) {
     struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && (!S_ISREG(status.st_mode) || names_descriptor(path))) {
-        file->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        if (file->descriptor < 0)
-            return failure(file, err);
-    } else {
-        TRY(open_draft(file, exists ? &status : NULL, err));
+    bool exists = stat(file->path, &status) == 0;
+    if (!exists || (S_ISREG(status.st_mode) && !names_descriptor(file->path)))
+        return open_draft(file, exists ? &status : NULL, err);
+    file->descriptor = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return file->descriptor < 0 ? failure(file, err) : SINTER_OK;
+}
+
+Status output_file_open(const char *path, OutputFile **out, Error *err) {
+    OutputFile *file = g_new(OutputFile, 1);
+    *file = (OutputFile){.path = g_strdup(path), .descriptor = -1};
+    Status status = open_descriptor(file, err);
+    if (status != SINTER_OK) {
+        output_file_free(file);
+        return status;
     }
     file->upload = upload_to_descriptor(file->descriptor, file->path);
-    *out = g_steal_pointer(&file);
+    *out = file;
     return SINTER_OK;
 }
 

@@ -127,6 +127,7 @@ static MUST_USE Status add_cell(RowBuilder *builder, const LayoutNode *node, con
         return leaf_builder_add_value(&builder->leaves[node->first_leaf], rep, &cell->value, err);
     if (cell->child_count == 0)
         return add_nulls(builder, node, rep, node->def, err);
+    g_assert(node->child_count && cell->child_count % node->child_count == 0);
     for (size_t i = 0; i < cell->child_count; i++) {
         uint8_t child_rep = i < node->child_count ? rep : node->rep + 1;
         TRY(add_cell(builder, &node->children[i % node->child_count], &cell->children[i], child_rep, err));
