@@ -98,13 +98,16 @@ Status catalog_register(Catalog *catalog, TableName name, const char *metadata_f
 
 Status catalog_read_metadata(Catalog *catalog, const char *file, Metadata *known, Metadata **out,
                              Error *err) {
-    if (known && strcmp(known->file, file) == 0) {
-        *out = metadata_ref(known);
-        return SINTER_OK;
-    }
+    bool same_name = known && strcmp(known->file, file) == 0;
+    // A name without a UUID is used again when a table is dropped and made anew.
+    bool unique = same_name && metadata_name_parse(location_name(file)).style == NAME_OF_CATALOG;
     g_auto(Buffer) bytes = {.budget = catalog->context->budget};
-    TRY(store_read_whole(catalog->store, file, &bytes, err));
-    return metadata_parse(file, &bytes, out, err);
+    if (!unique)
+        TRY(store_read_whole(catalog->store, file, &bytes, err));
+    if (!unique && !(same_name && str_equal(buffer_str(&bytes), known->text)))
+        return metadata_parse(file, &bytes, out, err);
+    *out = metadata_ref(known);
+    return SINTER_OK;
 }
 
 Status catalog_apply(Catalog *catalog, const Metadata *base, const char *base_file, const Commit *commit,

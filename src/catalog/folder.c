@@ -29,7 +29,8 @@ typedef struct {
 static MUST_USE Status read_hint(Catalog *self, Arena *arena, const char **out, Error *err) {
     const FolderCatalog *table = self->state;
     g_auto(Buffer) bytes = {.budget = self->context->budget};
-    Status status = store_read_whole(self->store, location_join(arena, table->folder, HINT_NAME), &bytes, err);
+    Status status =
+        store_read_whole(self->store, location_join(arena, table->folder, HINT_NAME), &bytes, err);
     bool usable = status == SINTER_OK && bytes.size <= MAX_HINT_BYTES;
     char *hint = arena_text(arena, usable ? buffer_str(&bytes) : (Str){0});
     *out = g_strstrip(hint);
@@ -143,9 +144,7 @@ static MUST_USE Status load_from_folder(Catalog *self, Metadata *known, Metadata
     if (candidates.count == 0)
         return FAIL(err, SINTER_NOT_FOUND, "there is no Iceberg table at %s: no metadata/*.metadata.json",
                     table->root);
-    // Names are reused when a table is dropped and made again, so a known one proves nothing.
-    bool names_are_unique = !listing.newest;
-    TRY(read_latest(self, scratch, candidates, names_are_unique ? known : NULL, out, err));
+    TRY(read_latest(self, scratch, candidates, known, out, err));
     if (check_committable(self, scratch, &listing, *out, &table->read_only) == SINTER_OK)
         table->read_only.message[0] = '\0';
     return SINTER_OK;
@@ -165,7 +164,10 @@ static Status folder_load(Catalog *self, G_GNUC_UNUSED TableName name, Metadata 
 
 static MUST_USE Status check_unchanged(Catalog *self, const Metadata *base, Error *err) {
     g_auto(Buffer) bytes = {.budget = self->context->budget};
-    TRY(store_read_whole(self->store, base->file, &bytes, err));
+    Status status = store_read_whole(self->store, base->file, &bytes, err);
+    if (status == SINTER_NOT_FOUND) // deleted as old since it was listed
+        return FAIL(err, SINTER_CONFLICT, "another writer committed first");
+    TRY(status);
     if (str_equal(buffer_str(&bytes), base->text))
         return SINTER_OK;
     g_autoptr(Metadata) current = NULL;

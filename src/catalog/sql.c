@@ -156,8 +156,9 @@ static MUST_USE Status publish(Catalog *self, TableName name, const Metadata *ba
 static const char *next_stem(Catalog *self, Arena *arena, const Metadata *base, const Metadata *next) {
     MetadataName previous = base ? metadata_name_parse(location_name(base->file)) : (MetadataName){0};
     int64_t version = previous.style == NAME_OTHER ? 0 : previous.version + 1;
-    return location_join(arena, metadata_folder(next, arena),
-                         arena_printf(arena, "%05" PRId64 "-%s", version, context_uuid(self->context, arena)));
+    return location_join(
+        arena, metadata_folder(next, arena),
+        arena_printf(arena, "%05" PRId64 "-%s", version, context_uuid(self->context, arena)));
 }
 
 static Status sql_commit(Catalog *self, TableName name, Metadata *base, const Commit *commit, Metadata **out,

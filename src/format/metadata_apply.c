@@ -93,8 +93,8 @@ static MetadataEdit edit_begin(const Metadata *base, int64_t now_ms) {
 }
 
 static MUST_USE Status log_previous_file(MetadataEdit *edit, const char *file, Error *err) {
-    json_t *entry = json_pack("{sIss}", "timestamp-ms", (json_int_t)edit->base->last_updated_ms,
-                              "metadata-file", file);
+    json_t *entry =
+        json_pack("{sIss}", "timestamp-ms", (json_int_t)edit->base->last_updated_ms, "metadata-file", file);
     if (!entry)
         return FAIL(err, SINTER_UNSUPPORTED, "the name of the table's metadata file is not UTF-8");
     json_t *log = metadata_edit_member(edit, "metadata-log", JSON_ARRAY);
@@ -244,7 +244,8 @@ void metadata_dropped_files(const Metadata *base, const Metadata *next, Arena *a
     for (size_t i = 0; i < json_array_size(metadata_log(base)); i++) {
         const char *file = logged_file(metadata_log(base), i);
         if (file && g_str_has_prefix(location_bare_path(file), folder) &&
-            strstr(location_name(file), ".metadata.json") && !g_hash_table_contains(needed, location_name(file)))
+            strstr(location_name(file), ".metadata.json") &&
+            !g_hash_table_contains(needed, location_name(file)))
             VEC_PUSH(arena, out, file);
     }
 }

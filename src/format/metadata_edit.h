@@ -6,7 +6,7 @@ typedef struct {
     const Metadata *base; // or NULL
     json_t *tree;         // a shallow copy of the base's
     json_t *new_snapshots, *new_log_entries;
-    int64_t now_ms; // never before a time that the document holds
+    int64_t now_ms;                                      // never before a time that the document holds
     int64_t last_schema_id, last_spec_id, last_order_id; // added by this commit, or -1
 } MetadataEdit;
 

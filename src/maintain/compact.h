@@ -3,6 +3,9 @@
 #pragma once
 #include "table/files.h"
 
+// In the summary of a compaction's snapshot.
+#define SUMMARY_TARGET_SIZE "sinter.target-size-bytes"
+
 // Zeroed, every option has its default.
 typedef struct {
     int64_t target_size_bytes; // 0: `write.target-file-size-bytes`, or 512MB
@@ -68,6 +71,3 @@ MUST_USE Status compact_plan(Table *table, Arena *arena, const CompactOptions *o
 // before a group was finished, the table is unchanged and the new files are gone.
 MUST_USE Status compact_table(Table *table, Arena *arena, const CompactOptions *options, CompactResult *out,
                               Error *err);
-
-// A new reference: {"version", "base_snapshot_id", "target_size_bytes", "groups", "skipped"}.
-json_t *compact_plan_to_json(const CompactPlan *plan);

@@ -4,6 +4,7 @@
 #include "format/filter.h"
 #include "format/manifest.h"
 #include "table/table.h"
+#include "table/tally.h"
 
 // The files of one listing that are in the same partition share one of these.
 typedef struct {
@@ -28,6 +29,10 @@ typedef struct {
     bool encrypted;
 } LiveFile;
 
+static inline FileTotals live_file_totals(const LiveFile *file) {
+    return (FileTotals){1, file->record_count, file->size_bytes};
+}
+
 typedef struct {
     const LiveFile **items;
     size_t count;
@@ -37,7 +42,7 @@ typedef struct {
     Metadata *metadata;       // the version that was listed, kept alive
     const Snapshot *snapshot; // or NULL
     ManifestFiles manifests;  // all the snapshot's
-    size_t *live_counts;      // of each manifest that was read, whatever the filter; otherwise 0
+    const Tally **tallies;    // each manifest's live files, whatever the filter; NULL if it was not read
     FileList data, deletes;   // in order of manifest, then of entry
     // The rest is private.
     Arena *arena;
@@ -54,7 +59,11 @@ MUST_USE Status table_files_in(Table *table, ManifestFiles manifests, LiveFiles 
 void live_files_free(LiveFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveFiles, live_files_free)
 
+// For a GHashTable whose keys are locations: g_str_hash is slow on text this long.
+guint location_key_hash(const void *location);
+
 // Counts memory that grows with the listing, such as an index of it, against the budget until it is freed.
 MUST_USE Status live_files_reserve(LiveFiles *files, size_t size_bytes, Error *err);
 // Copies the data files into `arena`, oldest commit first, and each commit's in the order it listed them.
+// A file that Sinter compacted stands where its last input stood.
 FileList live_files_in_commit_order(const LiveFiles *files, Arena *arena);

@@ -1,48 +1,41 @@
-// table/transaction.h: one new snapshot, and every file written for it. One thread at a time.
+// table/transaction.h: a run's new snapshots, and every file written for them. One thread at a time.
 //
 // Each new file is named here before it is made. Until a commit has landed, or may have, they are ours
-// alone and are deleted if we give up; from then on they are the table's.
+// alone and are deleted if we give up; from then on they are the table's. After a commit the transaction
+// starts on the run's next snapshot.
 #pragma once
-#include "format/manifest.h"
-#include "table/table.h"
+#include "table/draft.h"
 
 typedef struct Transaction Transaction;
 
 // `branch` is NULL for "main". Refuses a table that we cannot write, and a tag. Borrows `table`.
 MUST_USE Status transaction_begin(Table *table, const char *branch, Transaction **out, Error *err);
-// Deletes the new files unless the commit landed or may have. Failing to is a warning.
+// Deletes the new files unless their commit landed or may have. Failing to is a warning.
 void transaction_free(Transaction *transaction);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Transaction, transaction_free)
 
+// metadata_head, for a branch that is to take a commit.
+MUST_USE Status transaction_find_head(const Metadata *metadata, const char *branch, const Snapshot **out,
+                                      Error *err);
+
 Table *transaction_table(const Transaction *transaction);
+// The table's metadata when the transaction began. New manifests follow its format version.
+const Metadata *transaction_first_metadata(const Transaction *transaction);
 const char *transaction_run_id(const Transaction *transaction);
-int64_t transaction_snapshot_id(const Transaction *transaction);
+int64_t transaction_snapshot_id(const Transaction *transaction); // of the snapshot yet to be committed
 
 // Names a new Parquet file where the table's properties want it. The name lives as long as the transaction.
 const char *transaction_name_data_file(Transaction *transaction, const PartitionSpec *spec,
                                        const Value *partition);
+// The same, with `prefix` at the start of the name.
+const char *transaction_name_prefixed_file(Transaction *transaction, const PartitionSpec *spec,
+                                           const Value *partition, const char *prefix);
+// A manifest may serve every attempt. It is deleted in the end unless the one that lands lists it.
 const char *transaction_name_manifest(Transaction *transaction);
-// Adds an entry to the new snapshot's summary.
+// Adds an entry to the summary of each new snapshot.
 void transaction_describe(Transaction *transaction, const char *key, const char *value);
 
-typedef struct {
-    int64_t files, records, size_bytes;
-} FileTotals;
-
-// One attempt at the snapshot.
-typedef struct {
-    Arena *arena; // of the attempt
-    const Metadata *base;
-    const Snapshot *parent; // or NULL
-    // What an operation fills in.
-    const char *operation;
-    ManifestFiles manifests;
-    FileTotals added, removed;
-    size_t changed_partitions;
-} Draft;
-
-// Checks an operation's conflict rules against the draft's base, and lists the snapshot's manifests. Those
-// it names stay for the next attempt if it lists them, and are otherwise deleted.
+// Checks an operation's conflict rules against the draft's base, and fills the draft in.
 typedef Status (*DraftBuilder)(void *operation, Draft *draft, Error *err);
 
 // Builds and commits on the latest version, again after every lost race, until the builder fails or

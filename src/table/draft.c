@@ -1,0 +1,111 @@
+#include "table/draft.h"
+
+#include <inttypes.h>
+
+typedef enum {
+    DATA_FILES,
+    DELETE_FILES,
+    RECORDS,
+    SIZE_BYTES,
+    POSITION_DELETES,
+    EQUALITY_DELETES,
+    MEASURE_COUNT,
+} Measure;
+
+static const struct {
+    const char *added, *removed, *total;
+} SUMMARY_KEYS[] = {
+    [DATA_FILES] = {"added-data-files", "deleted-data-files", "total-data-files"},
+    [DELETE_FILES] = {"added-delete-files", "removed-delete-files", "total-delete-files"},
+    [RECORDS] = {"added-records", "deleted-records", "total-records"},
+    [SIZE_BYTES] = {"added-files-size", "removed-files-size", "total-files-size"},
+    [POSITION_DELETES] = {"added-position-deletes", "removed-position-deletes", "total-position-deletes"},
+    [EQUALITY_DELETES] = {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes"},
+};
+
+static int64_t measure(const Tally *tally, Measure what) {
+    switch (what) {
+    case DATA_FILES: return tally->of[CONTENT_DATA].files;
+    case DELETE_FILES: return tally_sum(tally).files - tally->of[CONTENT_DATA].files;
+    case RECORDS: return tally->of[CONTENT_DATA].records;
+    case SIZE_BYTES: return tally_sum(tally).size_bytes;
+    case POSITION_DELETES: return tally->of[CONTENT_POSITION_DELETES].records;
+    default: return tally->of[CONTENT_EQUALITY_DELETES].records;
+    }
+}
+
+// Negative if it cannot be known.
+static int64_t total_of(const Draft *draft, const json_t *parent_summary, Measure what) {
+    if (draft->total)
+        return measure(draft->total, what);
+    int64_t total = draft->parent ? summary_count(parent_summary, SUMMARY_KEYS[what].total) : 0;
+    if (total < measure(&draft->removed, what))
+        return COUNT_UNKNOWN;
+    total -= measure(&draft->removed, what);
+    count_add(&total, measure(&draft->added, what));
+    return total;
+}
+
+static void set_count(json_t *summary, const char *key, int64_t count, int64_t least) {
+    if (count >= least)
+        json_object_set_new(summary, key, json_sprintf("%" PRId64, count));
+}
+
+static json_t *summary_of(const Draft *draft, const json_t *described) {
+    const json_t *before = draft->parent ? snapshot_summary(draft->arena, draft->parent) : NULL;
+    json_t *summary = json_pack("{ss}", "operation", draft->operation);
+    for (Measure what = 0; what < MEASURE_COUNT; what++) {
+        set_count(summary, SUMMARY_KEYS[what].added, measure(&draft->added, what), 1);
+        set_count(summary, SUMMARY_KEYS[what].removed, measure(&draft->removed, what), 1);
+    }
+    set_count(summary, "changed-partition-count", (int64_t)draft->changed_partitions, 0);
+    for (Measure what = 0; what < MEASURE_COUNT; what++)
+        set_count(summary, SUMMARY_KEYS[what].total, total_of(draft, before, what), 0);
+    json_object_update(summary, (json_t *)described);
+    return summary;
+}
+
+// Time travel tells snapshots apart by time, and other writers' clocks may be ahead of ours.
+static int64_t timestamp_of(const Draft *draft, int64_t now_ms) {
+    int64_t after_parent_ms = draft->parent ? MIN(draft->parent->timestamp_ms, INT64_MAX - 1) + 1 : 0;
+    return MAX(now_ms, MAX(draft->base->last_updated_ms, after_parent_ms));
+}
+
+static json_t *snapshot_of(const Draft *draft, const char *manifest_list, const json_t *described,
+                           int64_t now_ms) {
+    return json_pack("{so* sI so* sI so ss si}", "sequence-number",
+                     draft->base->format_version > 1 ? json_integer(draft->sequence_number) : NULL,
+                     "snapshot-id", (json_int_t)draft->snapshot_id, "parent-snapshot-id",
+                     draft->parent ? json_integer(draft->parent->id) : NULL, "timestamp-ms",
+                     (json_int_t)timestamp_of(draft, now_ms), "summary", summary_of(draft, described),
+                     "manifest-list", manifest_list, "schema-id", draft->base->schema->id);
+}
+
+// The branch keeps its retention settings.
+static json_t *branch_update(const Draft *draft) {
+    json_t *update = json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name", draft->branch,
+                               "type", "branch", "snapshot-id", (json_int_t)draft->snapshot_id);
+    json_object_update_missing(update,
+                               json_object_get(json_object_get(draft->base->tree, "refs"), draft->branch));
+    return update;
+}
+
+static void release_json(void *json) {
+    json_decref(json);
+}
+
+Status draft_to_commit(const Draft *draft, const char *manifest_list, const json_t *described, int64_t now_ms,
+                       Commit *out, Error *err) {
+    json_t *requirements = json_pack("[{ss ss so?}]", "type", "assert-ref-snapshot-id", "ref", draft->branch,
+                                     "snapshot-id", draft->parent ? json_integer(draft->parent->id) : NULL);
+    if (draft->base->uuid)
+        json_array_insert_new(requirements, 0,
+                              json_pack("{ss ss}", "type", "assert-table-uuid", "uuid", draft->base->uuid));
+    json_t *updates = json_pack("[{ss so} o]", "action", "add-snapshot", "snapshot",
+                                snapshot_of(draft, manifest_list, described, now_ms), branch_update(draft));
+    *out = (Commit){arena_defer(draft->arena, requirements, release_json),
+                    arena_defer(draft->arena, updates, release_json)};
+    if (!requirements || !updates)
+        return FAIL(err, SINTER_INVALID, "the new snapshot cannot be written as JSON");
+    return SINTER_OK;
+}

@@ -1,0 +1,23 @@
+// table/draft.h: one attempt at a new snapshot, and the commit that would publish it. No I/O.
+#pragma once
+#include "format/manifest.h"
+#include "table/table.h"
+#include "table/tally.h"
+
+typedef struct {
+    Arena *arena; // of the attempt
+    const Metadata *base;
+    const char *branch;
+    const Snapshot *parent; // or NULL
+    int64_t snapshot_id, sequence_number;
+    // What an operation fills in.
+    const char *operation;
+    ManifestFiles manifests;
+    Tally added, removed;
+    const Tally *total; // of the new snapshot, if it was counted; otherwise the parent's summary is trusted
+    size_t changed_partitions;
+} Draft;
+
+// `described` has further entries for the summary. The commit lives in the draft's arena.
+MUST_USE Status draft_to_commit(const Draft *draft, const char *manifest_list, const json_t *described,
+                                int64_t now_ms, Commit *out, Error *err);

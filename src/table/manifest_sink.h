@@ -1,0 +1,31 @@
+// table/manifest_sink.h: streams entries into a transaction's new manifests, starting another when one is
+// full or the partition spec or kind of content changes. The transaction's thread only.
+//     g_auto(ManifestSink) sink = {.transaction = transaction, .arena = arena};
+#pragma once
+#include "table/files.h"
+#include "table/transaction.h"
+
+typedef struct {
+    Transaction *transaction;
+    Arena *arena;            // of `manifests`
+    ManifestFiles manifests; // those that are finished
+    Tally tally;             // of every entry
+    // The rest is private.
+    ManifestWriter *writer;
+    ManifestWriterOptions options;
+    int64_t target_size_bytes;
+} ManifestSink;
+
+void manifest_sink_clear(ManifestSink *sink);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ManifestSink, manifest_sink_clear)
+
+// `commit.manifest.target-size-bytes`, or 8MB.
+MUST_USE Status manifest_target_size(const Metadata *metadata, int64_t *size_bytes, Error *err);
+
+// `sequence_number` is the file's data sequence number, or MANIFEST_INHERIT for the commit's.
+MUST_USE Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int64_t sequence_number,
+                                  Error *err);
+// Records a data file as DELETED, without its metrics. Other writers find their conflicts by these entries.
+MUST_USE Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err);
+// Uploads the open manifest, if there is one.
+MUST_USE Status manifest_sink_flush(ManifestSink *sink, Error *err);

@@ -1,0 +1,89 @@
+#include "table/manifests.h"
+
+#include <inttypes.h>
+
+static MUST_USE Status find_spec(const Table *table, const ManifestFile *manifest, const PartitionSpec **out,
+                                 Error *err) {
+    *out = metadata_spec(table->metadata, manifest->spec_id);
+    REQUIRE(*out, "the manifest %s has partition spec %d, which the table's metadata does not list",
+            manifest->location, manifest->spec_id);
+    return SINTER_OK;
+}
+
+static MUST_USE Status read_inline(const Table *table, Arena *arena, const Snapshot *snapshot,
+                                   ManifestFiles *out, Error *err) {
+    const json_t *names = json_object_get(snapshot_json(arena, snapshot), "manifests");
+    REQUIRE(json_is_array(names), "snapshot %" PRId64 " has no manifest list", snapshot->id);
+    g_auto(Buffer) avro = {.budget = table->context->budget};
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *location = json_string_value(json_array_get(names, i));
+        REQUIRE(location, "a manifest of snapshot %" PRId64 " has no path", snapshot->id);
+        ManifestFile manifest;
+        TRY(store_read_whole(table->store, location, &avro, err));
+        TRY(manifest_file_inline(arena, location, buffer_str(&avro), snapshot->id, &manifest, err),
+            "reading the manifest %s", location);
+        VEC_PUSH(arena, out, manifest);
+    }
+    return SINTER_OK;
+}
+
+// An Avro file that is cut between two blocks is still well formed, and a commit on top of such a list
+// would drop the rest of the table for good. Only the summary can tell, and summaries are often wrong, so
+// this catches just the cut that leaves nothing.
+static MUST_USE Status check_not_emptied(Arena *arena, const Snapshot *snapshot, Error *err) {
+    int64_t promised = summary_count(snapshot_summary(arena, snapshot), "added-data-files");
+    REQUIRE(promised <= 0,
+            "the manifest list %s is truncated: it has no manifests, though its snapshot added %" PRId64
+            " files",
+            snapshot->manifest_list, promised);
+    return SINTER_OK;
+}
+
+Status manifests_of_snapshot(const Table *table, Arena *arena, const Snapshot *snapshot, ManifestFiles *out,
+                             Error *err) {
+    if (!snapshot)
+        return SINTER_OK;
+    if (!snapshot->manifest_list)
+        return read_inline(table, arena, snapshot, out, err);
+    size_t first = out->count;
+    g_auto(Buffer) avro = {.budget = table->context->budget};
+    TRY(store_read_whole(table->store, snapshot->manifest_list, &avro, err));
+    TRY(manifest_list_decode(avro.budget, arena, buffer_str(&avro), out, err), "reading the manifest list %s",
+        snapshot->manifest_list);
+    return out->count > first ? SINTER_OK : check_not_emptied(arena, snapshot, err);
+}
+
+Status manifests_complete(const Table *table, ManifestFiles manifests, Error *err) {
+    g_auto(Buffer) avro = {.budget = table->context->budget};
+    g_autoptr(ManifestReader) reader = manifest_reader_new(avro.budget);
+    for (size_t i = 0; i < manifests.count; i++) {
+        ManifestFile *manifest = &manifests.items[i];
+        if (manifest_file_has_counts(manifest) && manifest->added_snapshot_id != MANIFEST_INHERIT)
+            continue;
+        const PartitionSpec *spec;
+        TRY(find_spec(table, manifest, &spec, err));
+        TRY(store_read_whole(table->store, manifest->location, &avro, err));
+        TRY(manifest_recount(reader, buffer_str(&avro), spec, manifest, err), "reading the manifest %s",
+            manifest->location);
+    }
+    return SINTER_OK;
+}
+
+Status manifest_visit(const Table *table, ManifestReader *reader, const ManifestFile *manifest, Str avro,
+                      ManifestProjection projection, EntryVisitor visit, void *user, Error *err) {
+    const PartitionSpec *spec;
+    TRY(find_spec(table, manifest, &spec, err));
+    TRY(manifest_reader_open(reader, avro, manifest, spec, projection, err), "reading the manifest %s",
+        manifest->location);
+    g_autoptr(Arena) scratch = arena_new();
+    for (;; arena_reset(scratch)) {
+        ManifestEntry entry;
+        bool found;
+        TRY(manifest_reader_next(reader, scratch, &entry, &found, err), "reading the manifest %s",
+            manifest->location);
+        if (!found)
+            return SINTER_OK;
+        if (entry.status != ENTRY_DELETED)
+            TRY(visit(user, &entry, err));
+    }
+}

@@ -1,0 +1,19 @@
+// table/manifests.h: fetches a table's manifest lists and manifests. Any thread may call, while the table
+// is not being refreshed. Messages name the file.
+#pragma once
+#include "format/manifest.h"
+#include "table/table.h"
+
+// Appends the manifests of one of the table's snapshots, or none for NULL.
+MUST_USE Status manifests_of_snapshot(const Table *table, Arena *arena, const Snapshot *snapshot,
+                                      ManifestFiles *out, Error *err);
+// Fills in what early manifest lists leave out and a new one must have.
+MUST_USE Status manifests_complete(const Table *table, ManifestFiles manifests, Error *err);
+
+// `entry` is valid until it returns.
+typedef Status (*EntryVisitor)(void *user, const ManifestEntry *entry, Error *err);
+
+// Visits the live entries of a manifest whose contents are `avro`.
+MUST_USE Status manifest_visit(const Table *table, ManifestReader *reader, const ManifestFile *manifest,
+                               Str avro, ManifestProjection projection, EntryVisitor visit, void *user,
+                               Error *err);

@@ -1,0 +1,38 @@
+// table/tally.h: counts of files. Sums stop at the largest number, since damaged manifests hold anything.
+#pragma once
+#include "format/data_file.h"
+
+typedef struct {
+    int64_t files, records, size_bytes;
+} FileTotals;
+
+typedef struct {
+    FileTotals of[CONTENT_EQUALITY_DELETES + 1]; // by FileContent
+} Tally;
+
+static inline void count_add(int64_t *total, int64_t amount) {
+    *total += CLAMP(amount, 0, INT64_MAX - *total);
+}
+
+static inline void totals_add(FileTotals *totals, FileTotals more) {
+    count_add(&totals->files, more.files);
+    count_add(&totals->records, more.records);
+    count_add(&totals->size_bytes, more.size_bytes);
+}
+
+static inline void tally_add(Tally *tally, const Tally *more) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tally->of); i++)
+        totals_add(&tally->of[i], more->of[i]);
+}
+
+static inline void tally_count(Tally *tally, const DataFile *file) {
+    totals_add(&tally->of[file->content],
+               (FileTotals){1, file->metrics.record_count, file->metrics.file_size_bytes});
+}
+
+static inline FileTotals tally_sum(const Tally *tally) {
+    FileTotals sum = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(tally->of); i++)
+        totals_add(&sum, tally->of[i]);
+    return sum;
+}
