@@ -39,6 +39,12 @@ add_library(sinter_objects OBJECT ${LIBRARY_SOURCES})
 target_include_directories(sinter_objects PUBLIC include src)
 target_link_libraries(sinter_objects PUBLIC PkgConfig::DEPS Threads::Threads m)
 
+if(NOT SINTER_SANITIZE)
+    # GCC vectorises loops of unknown length only at this level.
+    file(GLOB KERNEL_SOURCES src/format/parquet/kernels_*.c)
+    set_source_files_properties(${KERNEL_SOURCES} PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+
 add_library(sinter_core STATIC)
 target_link_libraries(sinter_core PUBLIC sinter_objects)
 

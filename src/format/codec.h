@@ -33,3 +33,9 @@ MUST_USE Status codec_decompress(Codecs *codecs, Codec codec, Str input, size_t 
                                  Error *err);
 // The same when the size is not recorded (none, deflate, gzip, snappy, zstd). The budget bounds it.
 MUST_USE Status codec_decompress_unsized(Codecs *codecs, Codec codec, Str input, Buffer *out, Error *err);
+
+// Appends to `out` one stream that decompresses to `prefix` and then `plain`, given `compressed`, which is
+// known to decompress to `plain`. Nothing is compressed again. Appends nothing, and leaves `*done` false,
+// if the codec or this stream's framing does not allow it.
+MUST_USE Status codec_splice(Codec codec, Str prefix, Str compressed, Str plain, Buffer *out, bool *done,
+                             Error *err);

@@ -25,14 +25,14 @@ typedef struct {
 } Stored;
 
 typedef struct {
-    size_t level_count;      // values and nulls
-    size_t value_count;      // levels at the leaf's max_def
-    size_t row_count;        // rows that start here. In a list or map, the last may go on in the next batch
-    const uint8_t *def;      // NULL when every level is max_def
-    const uint8_t *rep;      // NULL when max_rep is 0
-    Values values;           // the values, or the dictionary if there are `indices`
-    const uint32_t *indices; // `value_count` of them, each checked to lie within `values`; or NULL
-    uint64_t dictionary_id;  // from one reader, equal ids mean the same dictionary
+    size_t level_count;        // values and nulls
+    size_t value_count;        // levels at the leaf's max_def
+    size_t row_count;          // rows that start here. In a list or map, the last may go on in the next batch
+    const uint8_t *def;        // NULL when every level is max_def
+    const uint8_t *rep;        // NULL when max_rep is 0
+    Values values;             // the values, or the dictionary if there are `indices`
+    const uint32_t *indices;   // `value_count` of them, each checked to lie within `values`; or NULL
+    uint64_t dictionary_id;    // from one reader, equal ids mean the same dictionary
     bool dictionary_is_sparse; // many entries may belong to rows that are not being read
     Stored stored, stored_dictionary; // optional
 } LeafBatch;

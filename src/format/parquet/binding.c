@@ -55,8 +55,9 @@ static MUST_USE Status bind_shape(Builder *builder, const Match *parent, const L
         leaf->missing_rep = node->rep;
     }
     if (node->field->has_nested_default)
-        return FAIL(err, SINTER_UNSUPPORTED, "it lacks column %s, whose default is a %s; that is not supported",
-                    node->field->name, node->field->type.name);
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "it lacks column %s, whose default is a %s; that is not supported", node->field->name,
+                    node->field->type.name);
     return SINTER_OK;
 }
 
@@ -92,8 +93,8 @@ static Status bind_node(Builder *builder, const Match *match, Error *err) {
                   : kind == TYPE_MAP  ? SHAPE_MAP
                                       : SHAPE_COLUMN;
     if (match->twin->shape != shape)
-        return FAIL(err, SINTER_UNSUPPORTED, "column %s is %s in the table, but %s in the file", node->field->name,
-                    shapes[shape], shapes[match->twin->shape]);
+        return FAIL(err, SINTER_UNSUPPORTED, "column %s is %s in the table, but %s in the file",
+                    node->field->name, shapes[shape], shapes[match->twin->shape]);
     if (shape != SHAPE_COLUMN)
         return bind_children(builder, match, err);
 
@@ -102,7 +103,8 @@ static Status bind_node(Builder *builder, const Match *match, Error *err) {
     leaf->is_mapped = match->twin->id_is_inferred;
     if (leaf->is_mapped)
         TRY(bind_shape(builder, match->parent, node, err));
-    return conversion_choose(leaf->values.column, &builder->layout->leaves[node->first_leaf], &leaf->conversion, err);
+    return conversion_choose(leaf->values.column, &builder->layout->leaves[node->first_leaf],
+                             &leaf->conversion, err);
 }
 
 Status binding_build(Arena *arena, Str encoded_schema, const Layout *layout, const Schema *table_schema,

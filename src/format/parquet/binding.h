@@ -37,5 +37,6 @@ typedef struct {
 
 // `encoded_schema` is Footer's `schema`. Columns are matched by field id; those without one through
 // `mapping`; and without that by position, provided that the names agree with `table_schema`'s.
-MUST_USE Status binding_build(Arena *arena, Str encoded_schema, const Layout *layout, const Schema *table_schema,
-                              const NameMapping *mapping, Binding *out, Error *err);
+MUST_USE Status binding_build(Arena *arena, Str encoded_schema, const Layout *layout,
+                              const Schema *table_schema, const NameMapping *mapping, Binding *out,
+                              Error *err);

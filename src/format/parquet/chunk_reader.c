@@ -26,21 +26,28 @@ ChunkReader chunk_reader_make(Budget *budget, Codecs *codecs) {
 }
 
 void chunk_reader_clear(ChunkReader *reader) {
-    Buffer *buffers[] = {&reader->pages.window, &reader->dictionary_copy, &reader->dictionary_page, &reader->page,
-                         &reader->def, &reader->rep, &reader->indices};
+    Buffer *buffers[] = {&reader->pages.window,
+                         &reader->dictionary_copy,
+                         &reader->dictionary_page,
+                         &reader->page,
+                         &reader->def,
+                         &reader->rep,
+                         &reader->indices};
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
         buffer_free(buffers[i]);
     decoder_clear(&reader->dictionary_decoder);
     decoder_clear(&reader->decoder);
 }
 
-static MUST_USE Status inflate(ChunkReader *reader, const Stored *stored, Buffer *buffer, Str *out, Error *err) {
+static MUST_USE Status inflate(ChunkReader *reader, const Stored *stored, Buffer *buffer, Str *out,
+                               Error *err) {
     *out = stored->bytes;
     if (stored->codec == CODEC_NONE) {
         REQUIRE(out->size == stored->uncompressed_bytes, "corrupt page header: its two sizes differ");
         return SINTER_OK;
     }
-    TRY(codec_decompress(reader->codecs, stored->codec, stored->bytes, stored->uncompressed_bytes, buffer, err));
+    TRY(codec_decompress(reader->codecs, stored->codec, stored->bytes, stored->uncompressed_bytes, buffer,
+                         err));
     *out = buffer_str(buffer);
     return SINTER_OK;
 }
@@ -52,7 +59,8 @@ static bool fills(const ChunkReader *reader, const Values *values, Str bytes) {
 static MUST_USE Status read_dictionary(ChunkReader *reader, const PageHeader *header, Error *err) {
     REQUIRE(header->encoding == ENCODING_PLAIN || header->encoding == ENCODING_PLAIN_DICTIONARY,
             "corrupt dictionary: its encoding is number %d", (int)header->encoding);
-    Stored stored = {STORED_VALUES, reader->pages.chunk->codec, .uncompressed_bytes = header->uncompressed_bytes};
+    Stored stored = {STORED_VALUES, reader->pages.chunk->codec,
+                     .uncompressed_bytes = header->uncompressed_bytes};
     TRY(page_reader_take(&reader->pages, header, &stored.bytes, err));
     if (reader->pages.window.size) {
         reader->dictionary_copy.size = 0;
@@ -100,8 +108,8 @@ static MUST_USE Status skip_to_row(ChunkReader *reader, Source *source, int64_t 
     return SINTER_OK;
 }
 
-Status chunk_reader_start(ChunkReader *reader, Source *source, const ChunkInfo *chunk, const FileColumn *column,
-                          int64_t first_row, Error *err) {
+Status chunk_reader_start(ChunkReader *reader, Source *source, const ChunkInfo *chunk,
+                          const FileColumn *column, int64_t first_row, Error *err) {
     reader->column = column;
     reader->levels_read = reader->rows_read = 0;
     reader->has_dictionary = false;
@@ -118,8 +126,8 @@ static MUST_USE Status cut_levels(Str *body, Encoding encoding, uint8_t max_leve
                                   Error *err) {
     if (max_level == 0)
         return SINTER_OK;
-    REQUIRE(encoding == ENCODING_RLE || encoding == ENCODING_BIT_PACKED, "corrupt page: its levels have encoding number %d",
-            (int)encoding);
+    REQUIRE(encoding == ENCODING_RLE || encoding == ENCODING_BIT_PACKED,
+            "corrupt page: its levels have encoding number %d", (int)encoding);
     size_t skipped = encoding == ENCODING_RLE ? 4 : 0;
     size_t size = skipped ? load_u32(body->data) : (count * rle_width(max_level) + 7) / 8;
     REQUIRE(skipped + size <= body->size, "corrupt page: its levels run past its end");
@@ -128,15 +136,17 @@ static MUST_USE Status cut_levels(Str *body, Encoding encoding, uint8_t max_leve
     return SINTER_OK;
 }
 
-static MUST_USE Status open_page(ChunkReader *reader, const PageHeader *header, bool wants_values, PageParts *out,
-                                 Error *err) {
+static MUST_USE Status open_page(ChunkReader *reader, const PageHeader *header, bool wants_values,
+                                 PageParts *out, Error *err) {
     const FileColumn *column = reader->column;
-    *out = (PageParts){.stored = {STORED_VALUES, reader->pages.chunk->codec, {0}, header->uncompressed_bytes}};
+    *out =
+        (PageParts){.stored = {STORED_VALUES, reader->pages.chunk->codec, {0}, header->uncompressed_bytes}};
     Stored *stored = &out->stored;
     TRY(page_reader_take(&reader->pages, header, &stored->bytes, err));
     if (header->type == PAGE_DATA_V2) {
         size_t levels = header->rep_bytes + header->def_bytes;
-        REQUIRE(levels <= MIN(stored->bytes.size, stored->uncompressed_bytes), "corrupt page: its levels run past its end");
+        REQUIRE(levels <= MIN(stored->bytes.size, stored->uncompressed_bytes),
+                "corrupt page: its levels run past its end");
         out->rep = (Str){stored->bytes.data, header->rep_bytes};
         out->def = (Str){stored->bytes.data + header->rep_bytes, header->def_bytes};
         stored->bytes = (Str){stored->bytes.data + levels, stored->bytes.size - levels};
@@ -148,21 +158,23 @@ static MUST_USE Status open_page(ChunkReader *reader, const PageHeader *header, 
     TRY(cut_levels(&out->values, header->rep_encoding, column->max_rep, header->count, &out->rep, err));
     TRY(cut_levels(&out->values, header->def_encoding, column->max_def, header->count, &out->def, err));
     if (column->max_def) {
-        bool usual = header->def_encoding == ENCODING_RLE && (!column->max_rep || header->rep_encoding == ENCODING_RLE);
+        bool usual = header->def_encoding == ENCODING_RLE &&
+                     (!column->max_rep || header->rep_encoding == ENCODING_RLE);
         stored->kind = usual ? STORED_PAGE : STORED_NOTHING;
     }
     return SINTER_OK;
 }
 
 // Appends `count` levels to `levels`.
-static MUST_USE Status read_levels(ChunkReader *reader, Str bytes, Encoding encoding, uint8_t max_level, size_t count,
-                                   Buffer *levels, Error *err) {
+static MUST_USE Status read_levels(ChunkReader *reader, Str bytes, Encoding encoding, uint8_t max_level,
+                                   size_t count, Buffer *levels, Error *err) {
     TRY(buffer_reserve(levels, count, err));
     uint8_t *to = buffer_end(levels);
     if (encoding == ENCODING_BIT_PACKED)
         rle_decode_legacy_levels(bytes.data, rle_width(max_level), count, to);
     else
-        REQUIRE(rle_decode_levels(bytes, rle_width(max_level), count, to), "corrupt page: it lacks some levels");
+        REQUIRE(rle_decode_levels(bytes, rle_width(max_level), count, to),
+                "corrupt page: it lacks some levels");
     REQUIRE(reader->kernels->max_level(to, count) <= max_level, "corrupt page: a level is out of range");
     levels->size += count;
     return SINTER_OK;
@@ -176,13 +188,14 @@ static MUST_USE Status add_levels(ChunkReader *reader, const PageHeader *header,
     bool version_1 = header->type == PAGE_DATA;
     Encoding def_encoding = version_1 ? header->def_encoding : ENCODING_RLE;
     if (column->max_rep) {
-        TRY(read_levels(reader, parts->rep, version_1 ? header->rep_encoding : ENCODING_RLE, column->max_rep, count,
-                        &reader->rep, err));
+        TRY(read_levels(reader, parts->rep, version_1 ? header->rep_encoding : ENCODING_RLE, column->max_rep,
+                        count, &reader->rep, err));
         batch->rep = reader->rep.data;
         REQUIRE(reader->levels_read || batch->rep[0] == 0, "corrupt chunk: it starts in the middle of a row");
         rows = reader->kernels->count_level(batch->rep + before, count, 0);
     }
-    if (column->max_def && (batch->def || def_encoding != ENCODING_RLE || !rle_is_run(parts->def, count, column->max_def))) {
+    if (column->max_def &&
+        (batch->def || def_encoding != ENCODING_RLE || !rle_is_run(parts->def, count, column->max_def))) {
         if (!batch->def) {
             TRY(buffer_reset(&reader->def, before, err));
             memset(reader->def.data, column->max_def, before);
@@ -206,7 +219,8 @@ static MUST_USE Status add_indices(ChunkReader *reader, Str bytes, LeafBatch *ba
     TRY(buffer_reserve(&reader->indices, count * sizeof(uint32_t), err));
     uint32_t *to = (uint32_t *)buffer_end(&reader->indices);
     REQUIRE(count == 0 || (bytes.size && bytes.data[0] <= 32 &&
-                           rle_decode_indices(reader->kernels, (Str){bytes.data + 1, bytes.size - 1}, bytes.data[0], count, to) &&
+                           rle_decode_indices(reader->kernels, (Str){bytes.data + 1, bytes.size - 1},
+                                              bytes.data[0], count, to) &&
                            reader->kernels->max_index(to, count) < reader->dictionary.count),
             "corrupt page: its dictionary indices are malformed or out of range");
     reader->indices.size += count * sizeof(uint32_t);
@@ -226,7 +240,8 @@ static bool counts_up(const LeafBatch *batch, size_t from) {
 
 // When no value repeats, the indices just count, and the dictionary page is a PLAIN page of the values.
 // Joins the pages that follow while that holds, and turns the batch into a plain one if it holds throughout.
-static MUST_USE Status join_distinct_pages(ChunkReader *reader, PageHeader *header, LeafBatch *batch, Error *err) {
+static MUST_USE Status join_distinct_pages(ChunkReader *reader, PageHeader *header, LeafBatch *batch,
+                                           Error *err) {
     for (size_t checked = 0; counts_up(batch, checked);) {
         if (batch->value_count == reader->dictionary.count) {
             batch->indices = NULL;
@@ -251,7 +266,8 @@ static MUST_USE Status join_distinct_pages(ChunkReader *reader, PageHeader *head
 }
 
 static bool has_whole_rows(const ChunkReader *reader, const PageHeader *last, const LeafBatch *batch) {
-    bool ends_row = chunk_reader_is_done(reader) || reader->pages.chunk->has_offset_index || last->type == PAGE_DATA_V2;
+    bool ends_row =
+        chunk_reader_is_done(reader) || reader->pages.chunk->has_offset_index || last->type == PAGE_DATA_V2;
     return !batch->rep || (batch->rep[0] == 0 && ends_row);
 }
 

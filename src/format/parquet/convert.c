@@ -16,7 +16,8 @@ static bool is_integer(const FileColumn *column) {
 }
 
 static Conversion rescale(const FileColumn *column, const Leaf *leaf, int64_t multiplier, int64_t divisor) {
-    bool same = column->physical == leaf->physical && column->meaning != MEANING_UNSIGNED && multiplier == divisor;
+    bool same =
+        column->physical == leaf->physical && column->meaning != MEANING_UNSIGNED && multiplier == divisor;
     return (Conversion){same ? CONVERT_NOTHING : CONVERT_INTEGER, multiplier, divisor};
 }
 
@@ -61,13 +62,15 @@ static bool choose(const FileColumn *column, const Leaf *leaf, Conversion *out) 
                (column->meaning == MEANING_FLOAT16 && column->width == 2);
     case TYPE_DECIMAL:
         out->kind = stored_alike ? CONVERT_NOTHING : CONVERT_DECIMAL;
-        return column->meaning == MEANING_DECIMAL && column->scale == type->scale && (is_integer(column) || has_bytes);
+        return column->meaning == MEANING_DECIMAL && column->scale == type->scale &&
+               (is_integer(column) || has_bytes);
     case TYPE_STRING:
     case TYPE_BINARY:
     case TYPE_UUID:
     case TYPE_FIXED:
         out->kind = stored_alike ? CONVERT_NOTHING : CONVERT_BYTES;
-        return has_bytes && column->meaning != MEANING_DECIMAL && (stored_alike || !column->width || !leaf->width);
+        return has_bytes && column->meaning != MEANING_DECIMAL &&
+               (stored_alike || !column->width || !leaf->width);
     default: return choose_time(column, leaf, out);
     }
 }
@@ -99,8 +102,8 @@ static bool put_integer(const Leaf *leaf, __int128 value, uint8_t *to) {
     return leaf->width == 4 ? value == (int32_t)value : value == (int64_t)value;
 }
 
-static bool convert_integer(const Conversion *conversion, const FileColumn *column, const Leaf *leaf, Str from,
-                            uint8_t *to) {
+static bool convert_integer(const Conversion *conversion, const FileColumn *column, const Leaf *leaf,
+                            Str from, uint8_t *to) {
     __int128 value = integer_at(column, from.data) * conversion->multiplier;
     if (conversion->divisor == 1)
         return put_integer(leaf, value, to);
@@ -110,7 +113,8 @@ static bool convert_integer(const Conversion *conversion, const FileColumn *colu
 // Digits past the table's unit are dropped here, as by every reader: they were never part of its value.
 static bool convert_int96(const Conversion *conversion, const Leaf *leaf, Str from, uint8_t *to) {
     __int128 days = (int64_t)(int32_t)load_u32(from.data + 8) - JULIAN_DAY_OF_1970;
-    return put_integer(leaf, days * conversion->multiplier + (int64_t)load_u64(from.data) / conversion->divisor, to);
+    return put_integer(
+        leaf, days * conversion->multiplier + (int64_t)load_u64(from.data) / conversion->divisor, to);
 }
 
 static bool convert_float(const Leaf *leaf, Str from, uint8_t *to) {
@@ -119,8 +123,9 @@ static bool convert_float(const Leaf *leaf, Str from, uint8_t *to) {
         memcpy(&value, from.data, sizeof value);
     } else {
         int exponent = from.data[1] >> 2 & 31, fraction = (from.data[1] & 3) << 8 | from.data[0];
-        value = exponent == 31 ? (fraction ? NAN : INFINITY)
-                               : ldexpf((float)(exponent ? fraction + 1024 : fraction), MAX(exponent, 1) - 25);
+        value = exponent == 31
+                    ? (fraction ? NAN : INFINITY)
+                    : ldexpf((float)(exponent ? fraction + 1024 : fraction), MAX(exponent, 1) - 25);
         value = from.data[1] >> 7 ? -value : value;
     }
     if (leaf->width == sizeof value)
@@ -130,8 +135,11 @@ static bool convert_float(const Leaf *leaf, Str from, uint8_t *to) {
     return true;
 }
 
-static bool convert_decimal(const FileColumn *column, const Leaf *leaf, __int128 limit, Str from, uint8_t *to) {
-    __int128 value = is_integer(column) ? integer_at(column, from.data) : from.size && from.data[0] >> 7 ? -1 : 0;
+static bool convert_decimal(const FileColumn *column, const Leaf *leaf, __int128 limit, Str from,
+                            uint8_t *to) {
+    __int128 value = is_integer(column)               ? integer_at(column, from.data)
+                     : from.size && from.data[0] >> 7 ? -1
+                                                      : 0;
     for (size_t i = 0; !is_integer(column) && i < from.size; i++) {
         if (value >> 119 != 0 && value >> 119 != -1)
             return false;
@@ -148,7 +156,8 @@ static MUST_USE Status convert_bytes(const Leaf *leaf, const Values *from, Value
     for (size_t i = 0; i < from->count; i++) {
         Str value = values_at(from, i);
         if (value.size != size)
-            return FAIL(err, SINTER_UNSUPPORTED, "a value of %zu bytes is not a %s", value.size, leaf->field->type.name);
+            return FAIL(err, SINTER_UNSUPPORTED, "a value of %zu bytes is not a %s", value.size,
+                        leaf->field->type.name);
         uint8_t *to = buffer->data.data + i * stride;
         store_u32(to, (uint32_t)size); // overwritten if the leaf has no lengths
         memcpy(to + stride - size, value.data, size);
@@ -165,7 +174,8 @@ Status conversion_apply(const Conversion *conversion, const FileColumn *column, 
         return SINTER_OK;
     if (conversion->kind == CONVERT_BYTES)
         return convert_bytes(leaf, &from, buffer, values, err);
-    REQUIRE(conversion->kind != CONVERT_ONLY_NULLS || from.count == 0, "corrupt page: a column of nulls has values");
+    REQUIRE(conversion->kind != CONVERT_ONLY_NULLS || from.count == 0,
+            "corrupt page: a column of nulls has values");
     TRY(values_allocate(buffer, leaf->width, from.count, from.count * leaf->width, values, err));
     __int128 decimal_limit = power_of_ten(leaf->field->type.precision);
     for (size_t i = 0; i < from.count; i++) {
@@ -173,8 +183,9 @@ Status conversion_apply(const Conversion *conversion, const FileColumn *column, 
         uint8_t *to = buffer->data.data + i * leaf->width;
         bool fits = conversion->kind == CONVERT_INTEGER ? convert_integer(conversion, column, leaf, value, to)
                     : conversion->kind == CONVERT_INT96 ? convert_int96(conversion, leaf, value, to)
-                    : conversion->kind == CONVERT_FLOAT ? convert_float(leaf, value, to)
-                                                        : convert_decimal(column, leaf, decimal_limit, value, to);
+                    : conversion->kind == CONVERT_FLOAT
+                        ? convert_float(leaf, value, to)
+                        : convert_decimal(column, leaf, decimal_limit, value, to);
         if (!fits)
             return FAIL(err, SINTER_UNSUPPORTED, "a value is too large or too precise for Iceberg's %s",
                         leaf->field->type.name);

@@ -13,8 +13,8 @@ void decoder_clear(Decoder *decoder) {
     buffer_free(&decoder->prefixes);
 }
 
-static MUST_USE Status decode_booleans(Decoder *decoder, Encoding encoding, Str bytes, size_t count, Values *out,
-                                       Error *err) {
+static MUST_USE Status decode_booleans(Decoder *decoder, Encoding encoding, Str bytes, size_t count,
+                                       Values *out, Error *err) {
     TRY(values_allocate(&decoder->values, 1, count, count, out, err));
     uint8_t *to = decoder->values.data.data;
     if (encoding == ENCODING_PLAIN) {
@@ -36,8 +36,8 @@ static ALWAYS_INLINE void join_streams(const uint8_t *restrict from, size_t widt
             to[i * width + stream] = from[stream * count + i];
 }
 
-static MUST_USE Status decode_byte_streams(Decoder *decoder, uint32_t width, Str bytes, size_t count, Values *out,
-                                           Error *err) {
+static MUST_USE Status decode_byte_streams(Decoder *decoder, uint32_t width, Str bytes, size_t count,
+                                           Values *out, Error *err) {
     REQUIRE(bytes.size == count * width, "corrupt page: %zu bytes are not %zu values", bytes.size, count);
     TRY(values_allocate(&decoder->values, width, count, bytes.size, out, err));
     uint8_t *to = decoder->values.data.data;
@@ -62,9 +62,9 @@ static ALWAYS_INLINE uint64_t bits_at(const uint8_t *from, size_t bit, unsigned 
 static bool take_deltas(Str *bytes, size_t width, size_t count, uint8_t *to) {
     const uint8_t *at = bytes->data, *end = at + bytes->size;
     uint64_t block = 0, miniblocks = 0, total = 0, value = 0;
-    if (!varint_read(&at, end, &block) || !varint_read(&at, end, &miniblocks) || !varint_read(&at, end, &total) ||
-        !varint_read(&at, end, &value) || total != count || miniblocks == 0 || block > INT32_MAX ||
-        block < miniblocks || block / miniblocks % 8)
+    if (!varint_read(&at, end, &block) || !varint_read(&at, end, &miniblocks) ||
+        !varint_read(&at, end, &total) || !varint_read(&at, end, &value) || total != count ||
+        miniblocks == 0 || block > INT32_MAX || block < miniblocks || block / miniblocks % 8)
         return false;
     size_t per_miniblock = block / miniblocks;
     value = (uint64_t)zigzag_decode(value);
@@ -148,7 +148,8 @@ Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encodi
         return values_view(bytes, width, count, &decoder->values.offsets, out, err);
     if (encoding == ENCODING_BYTE_STREAM_SPLIT && width && physical != PHYSICAL_BOOLEAN)
         return decode_byte_streams(decoder, width, bytes, count, out, err);
-    if (encoding == ENCODING_DELTA_BINARY_PACKED && (physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64)) {
+    if (encoding == ENCODING_DELTA_BINARY_PACKED &&
+        (physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64)) {
         TRY(decode_deltas(&bytes, width, count, &decoder->values.data, err));
         *out = (Values){count, width, decoder->values.data.data, NULL};
         return SINTER_OK;
@@ -156,6 +157,6 @@ Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encodi
     bool has_prefixes = encoding == ENCODING_DELTA_BYTE_ARRAY;
     if ((has_prefixes || encoding == ENCODING_DELTA_LENGTH_BYTE_ARRAY) && physical >= PHYSICAL_BYTE_ARRAY)
         return decode_delta_bytes(decoder, width, has_prefixes, bytes, count, out, err);
-    return FAIL(err, SINTER_UNSUPPORTED, "a page has encoding number %d, which is unknown for its type or corrupt",
-                (int)encoding);
+    return FAIL(err, SINTER_UNSUPPORTED,
+                "a page has encoding number %d, which is unknown for its type or corrupt", (int)encoding);
 }

@@ -15,5 +15,5 @@ Decoder decoder_make(Budget *budget);
 void decoder_clear(Decoder *decoder);
 
 // `out` points into `bytes` or `decoder`. `bytes` needs slack after it.
-MUST_USE Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encoding, Str bytes, size_t count,
-                              Values *out, Error *err);
+MUST_USE Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encoding, Str bytes,
+                              size_t count, Values *out, Error *err);

@@ -37,10 +37,11 @@ static GHashTable *index_by_name(const Type *type) {
 }
 
 static MUST_USE Status refuse_unmapped(const char *name, Error *err) {
-    return FAIL(err, SINTER_UNSUPPORTED,
-                "it has no field ids, and its column %s is not where the table has it. Set the table property "
-                "schema.name-mapping.default to say which column is which",
-                name);
+    return FAIL(
+        err, SINTER_UNSUPPORTED,
+        "it has no field ids, and its column %s is not where the table has it. Set the table property "
+        "schema.name-mapping.default to say which column is which",
+        name);
 }
 
 // Only top-level columns have ids that their position gives; below them, every name must be known.
@@ -70,14 +71,16 @@ static MUST_USE Status check_related(const FileNode *root, const Type *table, Er
     g_autoptr(GHashTable) by_name = index_by_name(table);
     for (size_t i = 0; i < root->child_count; i++)
         if (root->children[i].id < 0 || g_hash_table_contains(by_name, root->children[i].name))
-            return FAIL(err, SINTER_UNSUPPORTED,
-                        "neither its field ids nor the name mapping match any column of the table, not even %s, "
-                        "so all its values would become null",
-                        root->children[i].name);
+            return FAIL(
+                err, SINTER_UNSUPPORTED,
+                "neither its field ids nor the name mapping match any column of the table, not even %s, "
+                "so all its values would become null",
+                root->children[i].name);
     return SINTER_OK;
 }
 
-Status field_ids_assign(FileSchema *file, const Schema *table_schema, const NameMapping *mapping, Error *err) {
+Status field_ids_assign(FileSchema *file, const Schema *table_schema, const NameMapping *mapping,
+                        Error *err) {
     if (mapping)
         apply_mapping(&file->root, mapping);
     else if (!file->has_ids)

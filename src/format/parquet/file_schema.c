@@ -88,7 +88,8 @@ static void modernise(Element *element) {
 
 static MUST_USE Status add_column(Walk *walk, const Element *element, const FileNode *node, Error *err) {
     static const uint32_t widths[] = {1, 4, 8, 12, 4, 8, 0};
-    REQUIRE(element->physical <= PHYSICAL_FIXED && (element->physical != PHYSICAL_FIXED || element->length > 0),
+    REQUIRE(element->physical <= PHYSICAL_FIXED &&
+                (element->physical != PHYSICAL_FIXED || element->length > 0),
             "corrupt schema: column %s has no valid type", element->name);
     FileColumn column = {.physical = (Physical)element->physical, .max_def = node->def, .max_rep = node->rep};
     column.width = column.physical == PHYSICAL_FIXED ? (uint32_t)element->length : widths[column.physical];
@@ -112,10 +113,12 @@ static MUST_USE Status add_column(Walk *walk, const Element *element, const File
 }
 
 static MUST_USE Status take_element(Walk *walk, Place *place, const Element **out, Error *err) {
-    REQUIRE(walk->next < walk->end && walk->next->child_count >= 0 && walk->next->child_count < walk->end - walk->next,
+    REQUIRE(walk->next < walk->end && walk->next->child_count >= 0 &&
+                walk->next->child_count < walk->end - walk->next,
             "corrupt schema: a group lacks its fields");
     if (++place->depth > MAX_ELEMENT_DEPTH)
-        return FAIL(err, SINTER_UNSUPPORTED, "its schema nests deeper than the limit of %d", SCHEMA_MAX_DEPTH);
+        return FAIL(err, SINTER_UNSUPPORTED, "its schema nests deeper than the limit of %d",
+                    SCHEMA_MAX_DEPTH);
     *out = walk->next++;
     return SINTER_OK;
 }
@@ -136,7 +139,8 @@ static Place repeated(Place place) {
 static MUST_USE Status walk_field(Walk *walk, Place place, FileNode *out, Error *err);
 static MUST_USE Status walk_type(Walk *walk, const Element *element, Place place, FileNode *out, Error *err);
 
-static MUST_USE Status walk_children(Walk *walk, const Element *group, Place place, FileNode *node, Error *err) {
+static MUST_USE Status walk_children(Walk *walk, const Element *group, Place place, FileNode *node,
+                                     Error *err) {
     REQUIRE(group->child_count <= walk->end - walk->next, "corrupt schema: a group lacks its fields");
     VEC(FileNode) children = {0};
     for (int32_t i = 0; i < group->child_count; i++) {
@@ -180,8 +184,8 @@ static Status walk_type(Walk *walk, const Element *element, Place place, FileNod
     } else if (wraps && element->logical == LOGICAL_MAP) {
         *out = start_node(walk, element, SHAPE_MAP, place);
         TRY(take_element(walk, &place, &inner, err));
-        REQUIRE(inner->child_count == 1 || inner->child_count == 2, "corrupt schema: map %s is not keys and values",
-                element->name);
+        REQUIRE(inner->child_count == 1 || inner->child_count == 2,
+                "corrupt schema: map %s is not keys and values", element->name);
         TRY(walk_children(walk, inner, repeated(place), out, err));
     } else {
         *out = start_node(walk, element, SHAPE_STRUCT, place);

@@ -28,7 +28,7 @@ typedef enum { SHAPE_COLUMN, SHAPE_STRUCT, SHAPE_LIST, SHAPE_MAP } Shape;
 typedef struct FileNode {
     Shape shape;
     const char *name;
-    int32_t id;       // negative if it has none
+    int32_t id; // negative if it has none
     bool id_is_inferred;
     uint8_t def, rep; // as LayoutNode has them
     struct FileNode *children;

@@ -24,10 +24,11 @@ Status footer_size(Str tail, int64_t file_bytes, size_t *out, Error *err) {
     Str magic = {trailer + 4, FOOTER_MAGIC_BYTES};
     if (str_is(magic, "PARE"))
         return refuse_encrypted(err);
-    REQUIRE(str_is(magic, "PAR1"), "the file is truncated, corrupt or not Parquet: it does not end with PAR1");
+    REQUIRE(str_is(magic, "PAR1"),
+            "the file is truncated, corrupt or not Parquet: it does not end with PAR1");
     *out = load_u32(trailer);
-    REQUIRE((int64_t)*out <= file_bytes - frame_bytes, "corrupt footer: it claims %zu of the file's %lld bytes",
-            *out, (long long)file_bytes);
+    REQUIRE((int64_t)*out <= file_bytes - frame_bytes,
+            "corrupt footer: it claims %zu of the file's %lld bytes", *out, (long long)file_bytes);
     return SINTER_OK;
 }
 
@@ -61,7 +62,8 @@ static void parse_column_metadata(ThriftReader *in, ChunkInfo *chunk) {
         default: thrift_skip(in, field);
         }
     // Writers record a dictionary that is not there as 0, and leave out one that is.
-    if (dictionary_start >= FOOTER_MAGIC_BYTES && (dictionary_start < chunk->start_bytes || chunk->start_bytes <= 0))
+    if (dictionary_start >= FOOTER_MAGIC_BYTES &&
+        (dictionary_start < chunk->start_bytes || chunk->start_bytes <= 0))
         chunk->start_bytes = dictionary_start;
 }
 
@@ -101,7 +103,8 @@ static MUST_USE Status parse_row_group(Parser *parser, Error *err) {
         }
     }
     bool first = footer->row_groups.size == 0;
-    if (group.row_count == 0 || !thrift_expect(in, group.row_count > 0 && (first || columns == footer->column_count)))
+    if (group.row_count == 0 ||
+        !thrift_expect(in, group.row_count > 0 && (first || columns == footer->column_count)))
         return SINTER_OK;
     footer->column_count = columns;
     return buffer_append(&footer->row_groups, &group, sizeof group, err);
@@ -124,12 +127,15 @@ static MUST_USE Status check_chunks(Parser *parser, Str writer, int64_t file_row
     for (size_t group = 0; group < footer_row_group_count(footer); group++) {
         const RowGroupInfo *info = footer_row_group(footer, group);
         rows += info->row_count;
-        REQUIRE(rows <= LARGEST_COUNT, "corrupt footer: it claims more than %lld rows", (long long)LARGEST_COUNT);
+        REQUIRE(rows <= LARGEST_COUNT, "corrupt footer: it claims more than %lld rows",
+                (long long)LARGEST_COUNT);
         for (size_t column = 0; column < footer->column_count; column++) {
             ChunkInfo *chunk = (ChunkInfo *)footer->chunks.data + info->first_chunk + column;
             REQUIRE(chunk->start_bytes >= FOOTER_MAGIC_BYTES && chunk->start_bytes < parser->data_end_bytes &&
-                        chunk->compressed_bytes <= parser->data_end_bytes && chunk->level_count >= info->row_count,
-                    "corrupt footer: column %zu of row group %zu lies outside the file or lacks values", column, group);
+                        chunk->compressed_bytes <= parser->data_end_bytes &&
+                        chunk->level_count >= info->row_count,
+                    "corrupt footer: column %zu of row group %zu lies outside the file or lacks values",
+                    column, group);
             if (distrust_nulls)
                 chunk->null_count = -1;
         }

@@ -17,8 +17,10 @@ KERNEL static void unpack(const uint8_t *from, size_t groups, unsigned width, ui
         return;
     }
     int half = (int)width / 2;
-    __m256i bits = _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)width));
-    __m256i starts = _mm256_sub_epi32(_mm256_srli_epi32(bits, 3), _mm256_setr_epi32(0, 0, 0, 0, half, half, half, half));
+    __m256i bits =
+        _mm256_mullo_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7), _mm256_set1_epi32((int)width));
+    __m256i starts =
+        _mm256_sub_epi32(_mm256_srli_epi32(bits, 3), _mm256_setr_epi32(0, 0, 0, 0, half, half, half, half));
     __m256i shuffle = _mm256_add_epi32(_mm256_mullo_epi32(starts, _mm256_set1_epi32(0x01010101)),
                                        _mm256_set1_epi32(0x03020100));
     __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
@@ -45,7 +47,8 @@ KERNEL static void pack_narrow(const uint32_t *from, size_t groups, unsigned wid
     for (size_t group = 0; group < groups; group++, from += 8, to += width) {
         __m256i pairs = join_pairs(from, once);
         __m256i fours = _mm256_or_si256(pairs, _mm256_sllv_epi64(_mm256_bsrli_epi128(pairs, 8), twice));
-        uint64_t low = (uint64_t)_mm256_extract_epi64(fours, 0), high = (uint64_t)_mm256_extract_epi64(fours, 2);
+        uint64_t low = (uint64_t)_mm256_extract_epi64(fours, 0),
+                 high = (uint64_t)_mm256_extract_epi64(fours, 2);
         store_u64(to, low);
         store_u64(to + half, high << nibble | (low >> whole_bits & carried));
     }
@@ -66,13 +69,16 @@ KERNEL static void pack_wide(const uint32_t *from, size_t groups, unsigned width
 }
 
 KERNEL static void pack(const uint32_t *from, size_t groups, unsigned width, uint8_t *to) {
-    (width <= 16 ? pack_narrow : width <= WIDEST_VECTOR_BITS ? pack_wide : KERNELS_PORTABLE.pack)(from, groups, width, to);
+    (width <= 16                   ? pack_narrow
+     : width <= WIDEST_VECTOR_BITS ? pack_wide
+                                   : KERNELS_PORTABLE.pack)(from, groups, width, to);
 }
 
 KERNEL static size_t mixed_groups(const uint32_t *values, size_t groups) {
     size_t group = 0;
     for (; group < groups; group++, values += 8) {
-        __m256i differences = _mm256_xor_si256(_mm256_loadu_si256((const void *)values), _mm256_set1_epi32((int)values[0]));
+        __m256i differences =
+            _mm256_xor_si256(_mm256_loadu_si256((const void *)values), _mm256_set1_epi32((int)values[0]));
         if (_mm256_testz_si256(differences, differences))
             break;
     }

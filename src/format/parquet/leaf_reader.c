@@ -27,8 +27,13 @@ struct LeafReader {
 LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs) {
     Buffer empty = {.budget = budget};
     LeafReader *reader = g_new(LeafReader, 1);
-    *reader = (LeafReader){chunk_reader_make(budget, codecs), arena_new(), values_buffer(budget), values_buffer(budget),
-                           empty, empty, empty};
+    *reader = (LeafReader){chunk_reader_make(budget, codecs),
+                           arena_new(),
+                           values_buffer(budget),
+                           values_buffer(budget),
+                           empty,
+                           empty,
+                           empty};
     return reader;
 }
 
@@ -85,7 +90,8 @@ static void choose_origin(LeafReader *reader) {
 }
 
 static MUST_USE Status convert(const LeafReader *reader, ValuesBuffer *buffer, Values *values, Error *err) {
-    return conversion_apply(&reader->binding->conversion, reader->levels->column, reader->leaf, buffer, values, err);
+    return conversion_apply(&reader->binding->conversion, reader->levels->column, reader->leaf, buffer,
+                            values, err);
 }
 
 static MUST_USE Status begin(LeafReader *reader, Error *err) {
@@ -95,7 +101,8 @@ static MUST_USE Status begin(LeafReader *reader, Error *err) {
     if (!levels->column)
         return SINTER_OK;
     const ChunkInfo *chunk = footer_chunk(&reader->source->footer, reader->rows.row_group, levels->index);
-    TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows.first_row, err));
+    TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows.first_row,
+                           err));
     if (reader->is_filled || !reader->chunk.has_dictionary)
         return SINTER_OK;
     reader->dictionary = reader->chunk.dictionary;
@@ -106,12 +113,15 @@ static MUST_USE Status begin(LeafReader *reader, Error *err) {
 // outside lists and structs.
 static MUST_USE Status check_counts(const LeafReader *reader, Error *err) {
     const ChunkReader *chunk = &reader->chunk;
-    int64_t rows = source_row_count(reader->source, reader->rows.row_group), nulls = chunk->pages.chunk->null_count;
+    int64_t rows = source_row_count(reader->source, reader->rows.row_group),
+            nulls = chunk->pages.chunk->null_count;
     REQUIRE(chunk->rows_read == rows, "corrupt chunk: it has %lld rows where the footer records %lld",
             (long long)chunk->rows_read, (long long)rows);
-    bool comparable = reader->is_whole && nulls >= 0 && !reader->is_filled && !reader->leaf->node->parent->parent;
-    REQUIRE(!comparable || reader->nulls_read == nulls, "corrupt chunk: it has %lld nulls where the footer records %lld",
-            (long long)reader->nulls_read, (long long)nulls);
+    bool comparable =
+        reader->is_whole && nulls >= 0 && !reader->is_filled && !reader->leaf->node->parent->parent;
+    REQUIRE(!comparable || reader->nulls_read == nulls,
+            "corrupt chunk: it has %lld nulls where the footer records %lld", (long long)reader->nulls_read,
+            (long long)nulls);
     return SINTER_OK;
 }
 
@@ -119,7 +129,8 @@ static MUST_USE Status check_counts(const LeafReader *reader, Error *err) {
 static void keep_range(LeafReader *reader, LeafBatch *batch) {
     ChunkReader *chunk = &reader->chunk;
     uint8_t max_def = chunk->column->max_def;
-    int64_t start = chunk->batch_start.rows_before, first = reader->rows.first_row, end = first + reader->rows.row_count;
+    int64_t start = chunk->batch_start.rows_before, first = reader->rows.first_row,
+            end = first + reader->rows.row_count;
     batch->dictionary_is_sparse = true;
     if (chunk->rows_read > end || (chunk->rows_read == end && !batch->rep && !chunk_reader_is_done(chunk))) {
         source_set_bookmark(reader->source, chunk->pages.chunk, chunk->batch_start);
@@ -226,6 +237,7 @@ static MUST_USE Status next_batch(LeafReader *reader, LeafBatch *out, Error *err
 }
 
 Status leaf_reader_next(LeafReader *reader, LeafBatch *out, Error *err) {
-    TRY(next_batch(reader, out, err), "reading column %s of %s", reader->leaf->name, reader->source->file.location);
+    TRY(next_batch(reader, out, err), "reading column %s of %s", reader->leaf->name,
+        reader->source->file.location);
     return SINTER_OK;
 }

@@ -26,7 +26,8 @@ static MUST_USE Status view(PageReader *reader, size_t wanted, Str *out, Error *
         *out = (Str){source->bytes.data + offset, (size_t)left};
         return SINTER_OK;
     }
-    int64_t needed = MIN((int64_t)wanted, left), window_end = reader->window_start_bytes + (int64_t)reader->window.size;
+    int64_t needed = MIN((int64_t)wanted, left),
+            window_end = reader->window_start_bytes + (int64_t)reader->window.size;
     if (offset < reader->window_start_bytes || offset + needed > window_end) {
         // A scan has a window open for every column at once.
         size_t share = budget_limit_bytes(reader->window.budget) / 8 / source->layout->leaf_count;
@@ -58,7 +59,8 @@ Status page_reader_peek(PageReader *reader, PageHeader *out, Error *err) {
 Status page_reader_take(PageReader *reader, const PageHeader *header, Str *out, Error *err) {
     size_t size = header->header_bytes + header->compressed_bytes;
     REQUIRE((int64_t)size <= reader->source->data_end_bytes - reader->offset_bytes,
-            "corrupt page at byte %lld: it runs past the end of the file's data", (long long)reader->offset_bytes);
+            "corrupt page at byte %lld: it runs past the end of the file's data",
+            (long long)reader->offset_bytes);
     Str bytes;
     TRY(view(reader, size, &bytes, err));
     *out = (Str){bytes.data + header->header_bytes, header->compressed_bytes};

@@ -14,7 +14,8 @@ typedef struct {
 } Run;
 
 // Takes the next run, cut to `wanted` values. Some writers leave out the padding of the last group.
-static ALWAYS_INLINE bool next_run(const uint8_t **at, const uint8_t *end, unsigned width, size_t wanted, Run *run) {
+static ALWAYS_INLINE bool next_run(const uint8_t **at, const uint8_t *end, unsigned width, size_t wanted,
+                                   Run *run) {
     uint64_t header = 0;
     if (!varint_read(at, end, &header) || header > UINT32_MAX)
         return false;
@@ -119,8 +120,8 @@ static void pack_levels(const uint8_t *from, size_t groups, unsigned width, uint
     }
 }
 
-static ALWAYS_INLINE void pack_items(const Kernels *kernels, const void *items, size_t item_bytes, size_t groups,
-                                     unsigned width, uint8_t *to) {
+static ALWAYS_INLINE void pack_items(const Kernels *kernels, const void *items, size_t item_bytes,
+                                     size_t groups, unsigned width, uint8_t *to) {
     if (item_bytes == 1)
         pack_levels(items, groups, width, to);
     else
@@ -165,8 +166,8 @@ static ALWAYS_INLINE size_t run_end(const uint8_t *items, size_t item_bytes, siz
 }
 
 // Runs are looked for only where a packed run could end, which is every 8 values from its start.
-static ALWAYS_INLINE uint8_t *encode(const Kernels *kernels, const uint8_t *items, size_t item_bytes, size_t count,
-                                     unsigned width, uint8_t *to) {
+static ALWAYS_INLINE uint8_t *encode(const Kernels *kernels, const uint8_t *items, size_t item_bytes,
+                                     size_t count, unsigned width, uint8_t *to) {
     size_t written = 0;
     for (size_t at = 0; at + 8 <= count;) {
         const void *rest = items + at * item_bytes;

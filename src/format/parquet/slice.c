@@ -20,7 +20,8 @@ LeafBatch slice_front(const Kernels *kernels, const LeafBatch *batch, uint8_t ma
         return front;
     front.row_count = rows;
     front.level_count = levels_before_row(kernels, batch, rows);
-    front.value_count = batch->def ? kernels->count_level(batch->def, front.level_count, max_def) : front.level_count;
+    front.value_count =
+        batch->def ? kernels->count_level(batch->def, front.level_count, max_def) : front.level_count;
     front.stored = (Stored){0};
     if (!front.indices)
         front.values = values_slice(front.values, 0, front.value_count);

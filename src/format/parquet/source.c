@@ -54,7 +54,8 @@ static MUST_USE Status find_binding(Binder *binder, Str schema, const Binding **
     if (*out)
         return SINTER_OK;
     Binding *binding = ARENA_NEW(binder->arena, Binding, 1);
-    TRY(binding_build(binder->arena, schema, binder->layout, binder->table_schema, binder->mapping, binding, err));
+    TRY(binding_build(binder->arena, schema, binder->layout, binder->table_schema, binder->mapping, binding,
+                      err));
     Str *key = ARENA_NEW(binder->arena, Str, 1);
     *key = arena_copy(binder->arena, schema);
     size_t size_bytes = arena_size_bytes(binder->arena);
@@ -103,34 +104,46 @@ static MUST_USE Status read_footer(Binder *binder, Source *source, int64_t file_
     size_t framed = size + FOOTER_TRAILER_BYTES;
     source->data_end_bytes = file_bytes - (int64_t)framed;
     if (framed > bytes->size) {
-        ReadRequest request = {source->file.location, READ_RANGE, source->data_end_bytes, (int64_t)framed, .into = bytes};
+        ReadRequest request = {source->file.location, READ_RANGE, source->data_end_bytes, (int64_t)framed,
+                               .into = bytes};
         TRY(store_read(source->store, &request, 1, err));
     }
-    REQUIRE(!whole || memcmp(bytes->data, "PAR1", FOOTER_MAGIC_BYTES) == 0, "corrupt file: it does not start with PAR1");
+    REQUIRE(!whole || memcmp(bytes->data, "PAR1", FOOTER_MAGIC_BYTES) == 0,
+            "corrupt file: it does not start with PAR1");
     TRY(footer_parse((Str){buffer_end(bytes) - framed, size}, source->data_end_bytes, &source->footer, err));
     TRY(find_binding(binder, source->footer.schema, &source->binding, err));
-    REQUIRE(source_row_group_count(source) == 0 || source->footer.column_count == source->binding->column_count,
-            "corrupt footer: its row groups have %zu columns and its schema has %zu", source->footer.column_count,
-            source->binding->column_count);
+    REQUIRE(source_row_group_count(source) == 0 ||
+                source->footer.column_count == source->binding->column_count,
+            "corrupt footer: its row groups have %zu columns and its schema has %zu",
+            source->footer.column_count, source->binding->column_count);
     source->footer.schema = (Str){0};
     if (!whole)
         buffer_free(bytes);
     return SINTER_OK;
 }
 
+static int64_t largest_whole_bytes(const Binder *binder) {
+    return (int64_t)CLAMP(budget_limit_bytes(binder->context->budget) / 64, TAIL_BYTES, LARGEST_WHOLE_BYTES);
+}
+
+size_t source_expected_memory_bytes(const Binder *binder, const SourceFile *file) {
+    bool is_whole = file->size_bytes > 0 && file->size_bytes <= largest_whole_bytes(binder);
+    return sizeof(Source) + (is_whole ? (size_t)file->size_bytes : TAIL_BYTES);
+}
+
 static MUST_USE Status read_all(Binder *binder, Source **sources, size_t count, Error *err) {
-    size_t whole_bytes = CLAMP(budget_limit_bytes(binder->context->budget) / 64, TAIL_BYTES, LARGEST_WHOLE_BYTES);
     g_autofree ReadRequest *requests = g_new(ReadRequest, count);
     for (size_t i = 0; i < count; i++)
         requests[i] = (ReadRequest){.location = sources[i]->file.location,
                                     .kind = READ_WHOLE_OR_TAIL,
                                     .length_bytes = TAIL_BYTES,
-                                    .whole_limit_bytes = (int64_t)whole_bytes,
+                                    .whole_limit_bytes = largest_whole_bytes(binder),
                                     .expected_size_bytes = sources[i]->file.size_bytes,
                                     .into = &sources[i]->bytes};
     TRY(store_read(binder->store, requests, count, err));
     for (size_t i = 0; i < count; i++)
-        TRY(read_footer(binder, sources[i], requests[i].file_size_bytes, err), "reading %s", requests[i].location);
+        TRY(read_footer(binder, sources[i], requests[i].file_size_bytes, err), "reading %s",
+            requests[i].location);
     return SINTER_OK;
 }
 
@@ -149,6 +162,13 @@ size_t source_row_group_count(const Source *source) {
 
 int64_t source_row_count(const Source *source, size_t row_group) {
     return footer_row_group(&source->footer, row_group)->row_count;
+}
+
+int64_t source_total_rows(const Source *source) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < source_row_group_count(source); i++)
+        rows += source_row_count(source, i);
+    return rows;
 }
 
 size_t source_memory_bytes(const Source *source) {

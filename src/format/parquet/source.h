@@ -41,7 +41,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
 size_t source_row_group_count(const Source *source);
 int64_t source_row_count(const Source *source, size_t row_group);
+int64_t source_total_rows(const Source *source);
 size_t source_memory_bytes(const Source *source);
+// About what that will be, before the file is opened.
+size_t source_expected_memory_bytes(const Binder *binder, const SourceFile *file);
 
 typedef struct {
     int64_t compressed_bytes, uncompressed_bytes;

@@ -3,7 +3,8 @@
 Status values_allocate(ValuesBuffer *buffer, uint32_t width, size_t count, size_t size_bytes, Values *out,
                        Error *err) {
     if (!width && size_bytes > INT32_MAX)
-        return FAIL(err, SINTER_UNSUPPORTED, "a page decodes to %zu bytes, more than the limit of 2 GB", size_bytes);
+        return FAIL(err, SINTER_UNSUPPORTED, "a page decodes to %zu bytes, more than the limit of 2 GB",
+                    size_bytes);
     TRY(buffer_reset(&buffer->data, size_bytes, err));
     if (!width)
         TRY(buffer_reset(&buffer->offsets, (count + 1) * sizeof(uint32_t), err));
@@ -20,8 +21,8 @@ size_t values_gathered_bytes(const Values *values, const uint32_t *indices, size
     return size;
 }
 
-static ALWAYS_INLINE void gather_fixed(const uint8_t *from, size_t width, const uint32_t *indices, size_t count,
-                                       uint8_t *to) {
+static ALWAYS_INLINE void gather_fixed(const uint8_t *from, size_t width, const uint32_t *indices,
+                                       size_t count, uint8_t *to) {
     for (size_t i = 0; i < count; i++)
         memcpy(to + i * width, from + indices[i] * width, width);
 }

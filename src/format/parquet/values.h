@@ -18,8 +18,8 @@ static inline void values_buffer_free(ValuesBuffer *buffer) {
 }
 
 // Sizes `buffer` for `count` values that take `size_bytes` as PLAIN, and points `out` at it.
-MUST_USE Status values_allocate(ValuesBuffer *buffer, uint32_t width, size_t count, size_t size_bytes, Values *out,
-                                Error *err);
+MUST_USE Status values_allocate(ValuesBuffer *buffer, uint32_t width, size_t count, size_t size_bytes,
+                                Values *out, Error *err);
 
 static inline Values values_slice(Values values, size_t first, size_t count) {
     values.count = count;
@@ -42,7 +42,8 @@ size_t values_gathered_bytes(const Values *values, const uint32_t *indices, size
 void values_gather(const Values *values, const uint32_t *indices, size_t count, uint8_t *to);
 
 // Views `count` PLAIN values at the start of `bytes`, using `offsets` for byte arrays. Not for booleans.
-MUST_USE Status values_view(Str bytes, uint32_t width, size_t count, Buffer *offsets, Values *out, Error *err);
+MUST_USE Status values_view(Str bytes, uint32_t width, size_t count, Buffer *offsets, Values *out,
+                            Error *err);
 
 // One value, as `leaf` stores it, in `arena`.
 Values values_of_constant(Arena *arena, const Leaf *leaf, const Value *value);

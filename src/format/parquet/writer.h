@@ -2,6 +2,7 @@
 #pragma once
 #include "format/metrics.h"
 #include "format/parquet/batch.h"
+#include "format/parquet/encoded_chunk.h"
 #include "format/parquet/options.h"
 #include "store/store.h"
 
@@ -15,6 +16,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ParquetWriter, parquet_writer_free)
 
 // Encodes and appends one row group, from one batch for each leaf, all with the same rows.
 MUST_USE Status parquet_writer_add_batches(ParquetWriter *writer, const LeafBatch *batches, Error *err);
+
+// Appends one row group that is already encoded: a chunk for each leaf.
+MUST_USE Status parquet_writer_add_chunks(ParquetWriter *writer, const EncodedChunk *chunks, Error *err);
+
+// About how large the file would be if it were finished now.
+int64_t parquet_writer_size_bytes(const ParquetWriter *writer);
 
 // Appends the indexes and the footer, and finishes the upload.
 MUST_USE Status parquet_writer_finish(ParquetWriter *writer, Arena *arena, FileMetrics *out, Error *err);

@@ -1,0 +1,288 @@
+#include "format/parquet/page_writer.h"
+
+#include "format/parquet/page.h"
+#include "format/parquet/rle.h"
+#include "format/parquet/slice.h"
+#include "format/parquet/values.h"
+
+enum { FEWEST_MEASURED_VALUES = 256 }; // a page that is nearly all nulls says little about values
+
+PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
+    Buffer empty = {.budget = budget};
+    return (PageWriter){.codecs = codecs,
+                        .kernels = kernels_best(),
+                        .index = column_index_make(budget),
+                        .rep = empty,
+                        .def = empty,
+                        .values = empty,
+                        .bounds = bounds_make(budget),
+                        .body = empty,
+                        .compressed = empty};
+}
+
+void page_writer_clear(PageWriter *writer) {
+    column_index_clear(&writer->index);
+    bounds_clear(&writer->bounds);
+    buffer_free(&writer->rep);
+    buffer_free(&writer->def);
+    buffer_free(&writer->values);
+    buffer_free(&writer->body);
+    buffer_free(&writer->compressed);
+}
+
+static void open_page(PageWriter *writer) {
+    writer->level_count = writer->value_count = writer->row_count = 0;
+    writer->rep.size = writer->def.size = writer->values.size = 0;
+    writer->largest_index = 0;
+    bounds_reset(&writer->bounds);
+}
+
+void page_writer_start(PageWriter *writer, const WriteOptions *options, const Leaf *leaf,
+                       EncodedChunk *chunk) {
+    writer->options = options;
+    writer->leaf = leaf;
+    writer->chunk = chunk;
+    writer->finder = (BoundsFinder){writer->kernels, leaf};
+    writer->last_full_page = (PlainCost){0};
+    encoded_chunk_reset(chunk);
+    column_index_reset(&writer->index);
+    open_page(writer);
+}
+
+size_t page_writer_overhead_bytes(const Leaf *leaf) {
+    const size_t header_and_location = 44, usual_string = 32;
+    return header_and_location + 2 * (leaf->width ? leaf->width : usual_string);
+}
+
+static MUST_USE Status put_page(EncodedChunk *chunk, const PageHeader *header, Str body, Buffer *out,
+                                Error *err) {
+    size_t before = out->size;
+    TRY(page_write(header, body, out, err));
+    chunk->uncompressed_bytes += (int64_t)(out->size - before - body.size + header->uncompressed_bytes);
+    return SINTER_OK;
+}
+
+// Ends the open page, whose counts and bounds are set, with this body.
+static MUST_USE Status close_page(PageWriter *writer, Str body, size_t uncompressed_bytes, Error *err) {
+    EncodedChunk *chunk = writer->chunk;
+    PageHeader header = {.type = PAGE_DATA,
+                         .uncompressed_bytes = uncompressed_bytes,
+                         .count = writer->level_count,
+                         .encoding = writer->has_indices ? ENCODING_RLE_DICTIONARY : ENCODING_PLAIN};
+    size_t before = chunk->data_pages.size;
+    TRY(put_page(chunk, &header, body, &chunk->data_pages, err));
+    PageLocation location = {chunk->row_count, chunk->data_pages.size - before};
+    TRY(buffer_append(&chunk->locations, &location, sizeof location, err));
+
+    int64_t null_count = (int64_t)(writer->level_count - writer->value_count);
+    TRY(column_index_add(&writer->index, writer->leaf, &writer->bounds, null_count, err));
+    TRY(bounds_merge(&chunk->bounds, writer->leaf, &writer->bounds, err));
+    chunk->row_count += (int64_t)writer->row_count;
+    chunk->level_count += (int64_t)writer->level_count;
+    chunk->null_count += null_count;
+    ++*(writer->has_indices ? &chunk->index_pages : &chunk->plain_pages);
+    open_page(writer);
+    return SINTER_OK;
+}
+
+static MUST_USE Status put_levels(Buffer *body, const uint8_t *levels, size_t count, uint8_t max_level,
+                                  Error *err) {
+    if (max_level == 0)
+        return SINTER_OK;
+    size_t start = body->size;
+    TRY(buffer_append(body, &(uint32_t){0}, sizeof(uint32_t), err));
+    TRY(rle_encode_levels(levels, count, max_level, body, err));
+    store_u32(body->data + start, (uint32_t)(body->size - start - sizeof(uint32_t)));
+    return SINTER_OK;
+}
+
+static MUST_USE Status start_body(PageWriter *writer, const uint8_t *rep, const uint8_t *def, size_t count,
+                                  Error *err) {
+    TRY(buffer_reset(&writer->body, 0, err));
+    TRY(put_levels(&writer->body, rep, count, writer->leaf->max_rep, err));
+    return put_levels(&writer->body, def, count, writer->leaf->max_def, err);
+}
+
+static MUST_USE Status put_values(PageWriter *writer, Error *err) {
+    Buffer *body = &writer->body;
+    size_t count = writer->value_count;
+    if (writer->has_indices) {
+        uint8_t width = (uint8_t)MAX(rle_width(writer->largest_index), 1); // some readers fail on 0
+        TRY(buffer_append(body, &width, 1, err));
+        return rle_encode_indices(writer->kernels, (const uint32_t *)writer->values.data, count, width, body,
+                                  err);
+    }
+    if (writer->leaf->physical != PHYSICAL_BOOLEAN)
+        return buffer_append(body, writer->values.data, writer->values.size, err);
+    TRY(buffer_reserve(body, count / 8 + 1, err));
+    rle_pack_bits(writer->values.data, count, buffer_end(body));
+    body->size += (count + 7) / 8;
+    return SINTER_OK;
+}
+
+static MUST_USE Status compress(PageWriter *writer, Str plain, Str *out, Error *err) {
+    const WriteOptions *options = writer->options;
+    *out = plain;
+    if (options->codec == CODEC_NONE)
+        return SINTER_OK;
+    writer->compressed.size = 0;
+    TRY(codec_compress(writer->codecs, options->codec, options->level, plain, &writer->compressed, err));
+    *out = buffer_str(&writer->compressed);
+    return SINTER_OK;
+}
+
+static MUST_USE Status end_page(PageWriter *writer, bool is_full, Error *err) {
+    if (writer->level_count == 0)
+        return SINTER_OK;
+    if (writer->value_count == 0 && writer->chunk->index_pages == 0)
+        writer->has_indices = false; // the chunk may never get a dictionary
+    Str plain = buffer_str(&writer->values), body;
+    if (writer->leaf->max_def || writer->has_indices || writer->leaf->physical == PHYSICAL_BOOLEAN) {
+        TRY(start_body(writer, writer->rep.data, writer->def.size ? writer->def.data : NULL,
+                       writer->level_count, err));
+        TRY(put_values(writer, err));
+        plain = buffer_str(&writer->body);
+    }
+    TRY(compress(writer, plain, &body, err));
+    if (is_full && !writer->has_indices &&
+        writer->value_count >= MIN(writer->level_count, FEWEST_MEASURED_VALUES))
+        writer->last_full_page = (PlainCost){writer->value_count, writer->values.size,
+                                             body.size + page_writer_overhead_bytes(writer->leaf)};
+    return close_page(writer, body, plain.size, err);
+}
+
+Status page_writer_end_page(PageWriter *writer, Error *err) {
+    return end_page(writer, false, err);
+}
+
+static MUST_USE Status count_batch(PageWriter *writer, const LeafBatch *batch, Error *err) {
+    writer->level_count += batch->level_count;
+    writer->value_count += batch->value_count;
+    writer->row_count += batch->row_count;
+    return bounds_add_batch(&writer->bounds, &writer->finder, batch, err);
+}
+
+static MUST_USE Status add_levels(PageWriter *writer, const LeafBatch *batch, Error *err) {
+    if (batch->rep)
+        TRY(buffer_append(&writer->rep, batch->rep, batch->level_count, err));
+    Buffer *def = &writer->def;
+    if (!batch->def && def->size == 0)
+        return SINTER_OK;
+    size_t present = writer->level_count - def->size + (batch->def ? 0 : batch->level_count);
+    TRY(buffer_reserve(def, present, err));
+    memset(buffer_end(def), writer->leaf->max_def, present);
+    def->size += present;
+    return batch->def ? buffer_append(def, batch->def, batch->level_count, err) : SINTER_OK;
+}
+
+static void put_indices(const Indexing *indexing, size_t count, uint32_t *restrict to) {
+    const uint32_t *restrict indices = indexing->indices, *restrict remap = indexing->remap;
+    if (!remap) {
+        memcpy(to, indices, count * sizeof *to);
+        return;
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        to[i] = remap[indices[i]];
+}
+
+static size_t values_size(const LeafBatch *batch, const Indexing *indexing) {
+    if (indexing)
+        return batch->value_count * sizeof(uint32_t);
+    return batch->indices ? values_gathered_bytes(&batch->values, batch->indices, batch->value_count)
+                          : values_bytes(&batch->values).size;
+}
+
+// `size_bytes` is the batch's values_size.
+static MUST_USE Status add_part(PageWriter *writer, const LeafBatch *part, const Indexing *indexing,
+                                size_t size_bytes, Error *err) {
+    TRY(add_levels(writer, part, err));
+    TRY(buffer_reserve(&writer->values, size_bytes, err));
+    uint8_t *to = buffer_end(&writer->values);
+    if (size_bytes && indexing) {
+        put_indices(indexing, part->value_count, (uint32_t *)to);
+        writer->largest_index = (uint32_t)indexing->dictionary_count - 1;
+    } else if (size_bytes && part->indices) {
+        values_gather(&part->values, part->indices, part->value_count, to);
+    } else if (size_bytes) {
+        memcpy(to, values_bytes(&part->values).data, size_bytes);
+    }
+    writer->values.size += size_bytes;
+    return count_batch(writer, part, err);
+}
+
+// As much of `batch` as the open page has room for: at least a row if it is empty, and always the rest of a
+// row that it has begun. Levels count, so that a page of long lists of nulls has an end too.
+static LeafBatch fitting_part(const PageWriter *writer, const LeafBatch *batch, const Indexing *indexing,
+                              size_t *size_bytes) {
+    const WriteOptions *options = writer->options;
+    size_t used = writer->values.size + writer->rep.size / 4, least = writer->level_count == 0;
+    size_t room = options->page_bytes - MIN(used, options->page_bytes);
+    size_t rows = MIN(options->page_rows - writer->row_count, batch->row_count);
+    for (;;) {
+        LeafBatch part = slice_front(writer->kernels, batch, writer->leaf->max_def, rows);
+        *size_bytes = values_size(&part, indexing);
+        size_t needed = *size_bytes + (part.rep ? part.level_count / 4 : 0);
+        if (needed <= room || rows <= least)
+            return part;
+        rows = CLAMP((size_t)((double)rows * (double)room / (double)needed), least, rows - 1);
+    }
+}
+
+Status page_writer_add(PageWriter *writer, const LeafBatch *batch, const Indexing *indexing, bool is_sample,
+                       Error *err) {
+    if (writer->has_indices != (indexing != NULL))
+        TRY(end_page(writer, false, err));
+    LeafBatch rest = *batch;
+    Indexing rest_indexing = indexing ? *indexing : (Indexing){0};
+    while (rest.level_count && !(is_sample && writer->last_full_page.value_count)) {
+        writer->has_indices = indexing != NULL;
+        size_t size_bytes = 0;
+        LeafBatch part = fitting_part(writer, &rest, indexing, &size_bytes);
+        TRY(add_part(writer, &part, indexing ? &rest_indexing : NULL, size_bytes, err));
+        slice_drop(&rest, &part);
+        if (indexing && part.value_count)
+            rest_indexing.indices += part.value_count;
+        if (rest.level_count)
+            TRY(end_page(writer, true, err));
+    }
+    return SINTER_OK;
+}
+
+Status page_writer_copy(PageWriter *writer, const LeafBatch *batch, size_t most_bytes, bool *copied,
+                        Error *err) {
+    const Stored *stored = &batch->stored;
+    Str body = stored->bytes;
+    size_t uncompressed_bytes = stored->uncompressed_bytes;
+    g_auto(Buffer) spliced = {.budget = writer->body.budget};
+    *copied = body.size <= most_bytes;
+    if (*copied && stored->kind == STORED_VALUES && writer->leaf->max_def) {
+        TRY(start_body(writer, batch->rep, batch->def, batch->level_count, err));
+        TRY(codec_splice(stored->codec, buffer_str(&writer->body), body, values_bytes(&batch->values),
+                         &spliced, copied, err));
+        body = buffer_str(&spliced);
+        uncompressed_bytes += writer->body.size;
+        *copied &= body.size <= most_bytes;
+    }
+    if (!*copied)
+        return SINTER_OK;
+    TRY(end_page(writer, false, err));
+    writer->has_indices = batch->indices != NULL;
+    writer->chunk->copied_bytes += (int64_t)body.size;
+    TRY(count_batch(writer, batch, err));
+    return close_page(writer, body, uncompressed_bytes, err);
+}
+
+Status page_writer_put_dictionary(PageWriter *writer, const Values *entries, const Stored *stored,
+                                  Error *err) {
+    Str plain = values_bytes(entries), body = stored ? stored->bytes : (Str){0};
+    if (stored)
+        writer->chunk->copied_bytes += (int64_t)body.size;
+    else
+        TRY(compress(writer, plain, &body, err));
+    PageHeader header = {.type = PAGE_DICTIONARY,
+                         .uncompressed_bytes = plain.size,
+                         .count = entries->count,
+                         .encoding = ENCODING_PLAIN};
+    return put_page(writer->chunk, &header, body, &writer->chunk->dictionary_page, err);
+}

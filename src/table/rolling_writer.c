@@ -1,0 +1,66 @@
+#include "table/rolling_writer.h"
+
+// How far a file may pass the target: by a row group, and to avoid leaving a small file behind it.
+#define LARGEST_FILE 1.05
+#define LARGEST_LAST_FILE 1.1
+
+RollingWriter rolling_writer_make(const RewriteJob *job, GMutex *naming_lock, RewriteGroup *group,
+                                  size_t group_index) {
+    RollingWriter writer = {job, naming_lock, group, group_index};
+    for (size_t i = 0; i < group->input_count; i++)
+        writer.input_bytes += MAX(group->inputs[i].size_bytes, 0);
+    return writer;
+}
+
+void rolling_writer_abandon(RollingWriter *writer) {
+    g_clear_pointer(&writer->file, parquet_writer_free);
+    g_clear_pointer(&writer->upload, upload_free);
+    writer->end = writer->finished_end;
+    writer->written_input_bytes = writer->finished_input_bytes;
+}
+
+static MUST_USE Status begin_file(RollingWriter *writer, Error *err) {
+    const RewriteJob *job = writer->job;
+    g_mutex_lock(writer->naming_lock);
+    writer->location = job->name_output(job->user, writer->group_index);
+    g_mutex_unlock(writer->naming_lock);
+    TRY(store_begin_upload(job->store, writer->location, &writer->upload, err));
+    writer->file = parquet_writer_new(job->context, job->layout, job->options, writer->upload);
+    return SINTER_OK;
+}
+
+Status rolling_writer_end_file(RollingWriter *writer, Arena *arena, Error *err) {
+    if (!writer->file)
+        return SINTER_OK;
+    RewriteOutput output = {writer->location};
+    TRY(parquet_writer_finish(writer->file, arena, &output.metrics, err));
+    VEC_PUSH(arena, &writer->group->outputs, output);
+    writer->finished_end = writer->end;
+    writer->finished_input_bytes = writer->written_input_bytes;
+    rolling_writer_abandon(writer);
+    return SINTER_OK;
+}
+
+static bool has_room(const RollingWriter *writer, const RowGroupPlan *plan, const EncodedChunk *chunks) {
+    double size = (double)parquet_writer_size_bytes(writer->file),
+           target = (double)writer->job->target_size_bytes;
+    for (size_t i = 0; i < writer->job->layout->leaf_count; i++)
+        size += (double)(encoded_chunk_bytes(&chunks[i]) + chunks[i].bloom_filter.size +
+                         chunks[i].column_index.size);
+    double taken = (double)(writer->written_input_bytes + plan->input_bytes - writer->finished_input_bytes);
+    double all = (double)(writer->input_bytes - writer->finished_input_bytes);
+    return size <= target * LARGEST_FILE ||
+           (size <= target * LARGEST_LAST_FILE && size * all <= target * LARGEST_LAST_FILE * taken);
+}
+
+Status rolling_writer_add(RollingWriter *writer, Arena *arena, const RowGroupPlan *plan,
+                          const EncodedChunk *chunks, Error *err) {
+    if (writer->file && !has_room(writer, plan, chunks))
+        TRY(rolling_writer_end_file(writer, arena, err));
+    if (!writer->file)
+        TRY(begin_file(writer, err));
+    TRY(parquet_writer_add_chunks(writer->file, chunks, err));
+    writer->end = plan->end;
+    writer->written_input_bytes += plan->input_bytes;
+    return SINTER_OK;
+}

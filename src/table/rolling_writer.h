@@ -1,0 +1,30 @@
+// table/rolling_writer.h: writes a group's row groups to files of about the target size. One thread at a
+// time.
+#pragma once
+#include "table/rewrite.h"
+#include "table/row_group_plan.h"
+
+typedef struct {
+    const RewriteJob *job;
+    GMutex *naming_lock; // held around the job's name_output
+    RewriteGroup *group;
+    size_t group_index;
+    int64_t input_bytes;
+    // The end of the rows in the files that are finished, and of those in the open one.
+    InputPosition finished_end, end;
+    int64_t finished_input_bytes, written_input_bytes;
+
+    const char *location;
+    Upload *upload;
+    ParquetWriter *file;
+} RollingWriter;
+
+RollingWriter rolling_writer_make(const RewriteJob *job, GMutex *naming_lock, RewriteGroup *group,
+                                  size_t group_index);
+// Removes the open file, if any. The writer can go on from `finished_end`.
+void rolling_writer_abandon(RollingWriter *writer);
+
+// The group's outputs are allocated in `arena`.
+MUST_USE Status rolling_writer_add(RollingWriter *writer, Arena *arena, const RowGroupPlan *plan,
+                                   const EncodedChunk *chunks, Error *err);
+MUST_USE Status rolling_writer_end_file(RollingWriter *writer, Arena *arena, Error *err);
