@@ -133,7 +133,7 @@ const Operation SCAN_OPERATION = {
     .details =
         "Rows come in the order they were committed. A snapshot or a tag is read with the schema it had. "
         "Files with deletes, and ORC or Avro files, are refused before any row is printed.",
-    .example = "scan shop.orders --where \"status = 'open'\" --columns id,total --limit 10",
+    .example = "scan shop.orders --where \"status = 'open'\" --columns id,total --limit 5",
     .parameters = PARAMETERS,
     .result = {.type = RESULT_OBJECT, .fields = RESULT},
     .run = run,

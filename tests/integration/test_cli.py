@@ -141,9 +141,9 @@ def test_register_adds_a_table_once(sinter, catalog, table):
 
 
 def test_scan_gives_every_type_in_every_format(sinter, catalog, tmp_path):
-    batches = random_batches(EVERY_TYPE, 3)
-    make_table(catalog, batches)
-    expected = pa.concat_tables(batches)
+    table = make_table(catalog, random_batches(EVERY_TYPE, 3))
+    # From the files, because PyIceberg writes a null list of structs as an empty one.
+    expected = pa.concat_tables(map(pq.read_table, data_paths(table))).sort_by("id")
 
     assert_same_rows(from_jsonl(sinter("scan", NAME, "--format", "jsonl").stdout, EVERY_TYPE), expected)
     assert_same_rows(from_csv(sinter("scan", NAME, "--format", "CSV").stdout, EVERY_TYPE), expected)
@@ -190,22 +190,21 @@ def test_a_snapshot_or_tag_has_its_own_schema_and_a_branch_the_current_one(sinte
         assert (lines[0], len(lines)) == (header, 5)
 
 
-@pytest.mark.parametrize(
-    "entry",
-    [
-        pytest.param(t, id=t["name"])
-        for t in FIXTURE_TABLES
-        if t["delete_files"] or t["formats"] != ["parquet"]
-    ]
-    or [None],
-)
-def test_scan_refuses_what_it_cannot_read_correctly(sinter, fixtures, entry):
+@pytest.mark.parametrize("entry", [pytest.param(t, id=t["name"]) for t in FIXTURE_TABLES] or [None])
+def test_scan_gives_the_live_rows_of_other_engines_or_refuses_by_name(sinter, fixtures, entry):
     folder = fixtures / "tables" / entry["name"]
     arguments = [folder / entry["metadata"], "--map-path", f"{entry['location']}={folder}"]
-    result = sinter("scan", *arguments, status=1)
-    assert result.stdout == ""
-    assert re.search("does not apply deletes|reads only Parquet", result.stderr)
     assert len(sinter.json("files", *arguments)) == entry["data_files"] + entry["delete_files"]
+    assert sinter.json("describe", *arguments)["format_version"] == entry["format_version"]
+
+    result = sinter("scan", *arguments, "--format", "jsonl", status=None)
+
+    if result.returncode == 0:
+        assert len(result.stdout.splitlines()) == entry["rows"]
+    else:
+        assert entry["delete_files"] or entry["formats"] != ["parquet"] or entry["format_version"] == 3
+        assert (result.returncode, result.stdout) == (1, "")
+        assert re.search("does not apply deletes|reads only Parquet|variant|geometry", result.stderr)
 
 
 def test_an_output_file_is_replaced_only_by_a_whole_one(sinter, table, tmp_path):
