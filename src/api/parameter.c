@@ -42,11 +42,11 @@ static MUST_USE Status parse_choice(const Parameter *parameter, const char *text
     return FAIL(err, SINTER_INVALID, "'%.100s' is not supported; choose from %s", text, choices);
 }
 
-// A name in double quotes or backquotes may hold commas and spaces, and its quote if that is doubled.
+// A name in quotes of any kind may hold commas and spaces, and its quote if that is doubled.
 static MUST_USE Status read_name(const char **at, GString *name, Error *err) {
     *at += strspn(*at, " \t\r\n");
     char quote = **at;
-    if (quote != '"' && quote != '`') {
+    if (quote != '"' && quote != '`' && quote != '\'') {
         size_t length = strcspn(*at, ",");
         g_string_append_len(name, *at, (gssize)length);
         g_strchomp(name->str);

@@ -50,13 +50,21 @@ const char *option_spelling(Arena *arena, const Parameter *parameter) {
     return g_strdelimit(arena_printf(arena, "--%s", parameter->name), "_", '-');
 }
 
+// Word processors turn two hyphens into a dash. Such a word is refused as an option, not used as a name.
 static bool is_option(const char *word) {
-    return word[0] == '-' && word[1];
+    return (word[0] == '-' && word[1]) || g_str_has_prefix(word, "\u2013") ||
+           g_str_has_prefix(word, "\u2014");
+}
+
+// As in -orows.csv; but -output=rows.csv has only lost a hyphen.
+static bool has_attached_value(const char *word) {
+    return word[0] == '-' && strchr("po", word[1]) && word[2] && !g_str_has_prefix(word, "-output") &&
+           !g_str_has_prefix(word, "-property");
 }
 
 static OptionWord split_option(Arena *arena, const char *word) {
     size_t length = strcspn(word, "=");
-    if (word[1] != '-' && strchr("po", word[1]) && word[2])
+    if (has_attached_value(word))
         return (OptionWord){arena_printf(arena, "%.2s", word), NULL, word + 2 + (word[2] == '=')};
     OptionWord option = {arena_text(arena, (Str){(const uint8_t *)word, length}), NULL,
                          word[length] ? word + length + 1 : NULL};
@@ -110,7 +118,7 @@ static MUST_USE Status refuse_option(const Parser *parser, OptionWord option, Er
     if (owner)
         return FAIL(err, SINTER_INVALID, "%s is an option of %s, not of %s", option.typed, owner->name,
                     operation->name);
-    Suggestion suggestion = {.typed = option.typed + strspn(option.typed, "-")};
+    Suggestion suggestion = {.typed = option.typed + strspn(option.typed, "-\u2013\u2014")};
     for (const Operation *const *other = OPERATIONS; *other; other++)
         if (!operation || *other == operation)
             consider_options(parser->arena, (*other)->parameters, &suggestion);
@@ -122,8 +130,12 @@ static MUST_USE Status refuse_option(const Parser *parser, OptionWord option, Er
     return SINTER_INVALID;
 }
 
-// A shell leaves the tilde in `--catalog=~/lake` and `OLD=~/copy` as it is, and nobody means a folder "~".
-static const char *expand_home(Arena *arena, const char *path) {
+// Spaces and line ends come along from pasting and from scripts saved on Windows, and a shell leaves the
+// tilde in `--catalog=~/lake` as it is. A file that really has such a name is still reached.
+static const char *tidy_path(Arena *arena, const char *typed) {
+    if (access(typed, F_OK) == 0)
+        return typed;
+    const char *path = g_strstrip(arena_strdup(arena, typed));
     bool in_home = path[0] == '~' && (!path[1] || path[1] == '/');
     return in_home ? arena_printf(arena, "%s%s", g_get_home_dir(), path + 1) : path;
 }
@@ -135,7 +147,7 @@ static MUST_USE Status add_pair(Arena *arena, const Parameter *parameter, const 
     if (!equals || equals == text)
         return FAIL(err, SINTER_INVALID, "it must have the form %s", parameter->placeholder);
     char *key = arena_text(arena, (Str){(const uint8_t *)text, (size_t)(equals - text)});
-    VEC_PUSH(arena, pairs, (sinter_pair){key, expand_home(arena, equals + 1)});
+    VEC_PUSH(arena, pairs, (sinter_pair){key, tidy_path(arena, equals + 1)});
     return SINTER_OK;
 }
 
@@ -144,7 +156,7 @@ static MUST_USE Status set_value(const Parser *parser, const Parameter *paramete
                                  json_t *values, Error *err) {
     Argument checked;
     if (parameter->type == PARAMETER_PATH)
-        text = expand_home(parser->arena, text);
+        text = tidy_path(parser->arena, text);
     if (!g_utf8_validate(text, -1, NULL))
         return FAIL(err, SINTER_INVALID, "it is not UTF-8 text");
     TRY(parameter_parse_text(parameter, parser->arena, text, &checked, err));
@@ -225,7 +237,7 @@ static MUST_USE Status apply_globals(const Parser *parser, Error *err) {
     TRY(parameters_bind(GLOBAL_OPTIONS, parser->arena, parser->globals, &globals, err));
     const char *catalog = arguments_get(&globals, "catalog")->text, *inherited = g_getenv("SINTER_CATALOG");
     if (!catalog && inherited && *inherited)
-        catalog = expand_home(parser->arena, inherited);
+        catalog = tidy_path(parser->arena, inherited);
     line->lake = (sinter_lake_options){
         .size = sizeof line->lake,
         .catalog = catalog,

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 // A job that ends within the first interval shows no progress at all.
@@ -39,8 +40,11 @@ static void write_note(const char *text) {
 Console console_make(void) {
     bool draws_bar = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
     int64_t first_us = g_get_monotonic_time() + (draws_bar ? BAR_INTERVAL_US : LINE_INTERVAL_US);
-    return (Console){
-        .escapes_output = isatty(STDOUT_FILENO), .draws_bar = draws_bar, .next_report_us = first_us};
+    struct stat output;
+    return (Console){.prints_to_terminal = isatty(STDOUT_FILENO),
+                     .prints_to_file = fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode),
+                     .draws_bar = draws_bar,
+                     .next_report_us = first_us};
 }
 
 void console_clear_bar(Console *console) {
@@ -74,11 +78,11 @@ void console_warning(void *user, const char *message) {
 
 int console_write(void *user, const void *data, size_t size_bytes) {
     Console *console = user;
-    console_clear_bar(console);
     console->has_output |= size_bytes > 0;
     // CSV changes no value, so it is only here that one can be kept from driving a terminal.
     g_autoptr(GString) escaped = g_string_new(NULL);
-    if (console->escapes_output) {
+    if (console->prints_to_terminal) {
+        console_clear_bar(console);
         append_escaped_lines(escaped, (Str){data, size_bytes});
         data = escaped->str;
         size_bytes = escaped->len;

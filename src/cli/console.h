@@ -4,8 +4,8 @@
 #include "base/base.h"
 
 typedef struct {
-    bool escapes_output; // standard output is a terminal
-    bool draws_bar;      // standard error is a terminal
+    bool prints_to_terminal, prints_to_file; // where standard output leads, if not to a pipe or a device
+    bool draws_bar;                          // standard error is a terminal
     bool bar_is_shown;
     char phase[32];
     int64_t phase_start_us, next_report_us;

@@ -55,7 +55,8 @@ static MUST_USE Status call_library(const CommandLine *line, Console *console, c
     options.user = console;
     options.warning = console_warning;
     options.write = console_write;
-    options.progress = line->prints_rows ? NULL : console_progress; // a bar would land among the rows
+    // Rows that go into a pipe may still reach the terminal, and a bar would land among them.
+    options.progress = line->prints_rows && !console->prints_to_file ? NULL : console_progress;
     sinter_lake *lake = NULL;
     sinter_error error;
     Status status = sinter_lake_open(&options, &lake, &error);

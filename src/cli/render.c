@@ -44,13 +44,14 @@ static void add_row(Grid *grid, const char *title, const char *before, const cha
     grid_add_cell(grid, str_of(after));
 }
 
-static void say_before_and_after(Report r) {
+static void say_before_and_after(Report r, bool filtered) {
     int64_t files_before = number(r, "files_before"), files_after = number(r, "files_after");
     g_autoptr(Grid) grid = grid_new();
     grid_add_column(grid, "", false);
     grid_add_column(grid, "before", true);
     grid_add_column(grid, "after", true);
-    add_row(grid, "data files", display_count(r.arena, files_before), display_count(r.arena, files_after));
+    add_row(grid, filtered ? "matching files" : "data files", display_count(r.arena, files_before),
+            display_count(r.arena, files_after));
     add_row(grid, "total size", size(r, "bytes_before"), size(r, "bytes_after"));
     add_row(grid, "average file", display_size(r.arena, number(r, "bytes_before") / MAX(files_before, 1)),
             display_size(r.arena, number(r, "bytes_after") / MAX(files_after, 1)));
@@ -76,11 +77,11 @@ static void say_plan(Report r, const char *subject) {
         size(r, "target_size_bytes"));
 }
 
-static void say_committed(Report r, const char *subject) {
+static void say_committed(Report r, const char *subject, bool filtered) {
     SAY(r, "Compacted %s: %s into %s (%s) in %s.\n\n", subject, counted(r, "files_in", "file"),
         display_count(r.arena, number(r, "files_out")), counted(r, "rows", "row"),
         display_duration(r.arena, number(r, "duration_ms")));
-    say_before_and_after(r);
+    say_before_and_after(r, filtered);
     SAY(r, "\n%sCommitted snapshot %s.\n",
         flag(r, "verified") ? "Every row was read back and compared. " : "", text(r, "snapshot_id"));
     if (flag(r, "stopped_early"))
@@ -92,7 +93,8 @@ static void say_nothing_to_do(Report r, const char *subject, bool filtered) {
     if (number(r, "files_before") == 0)
         SAY(r, filtered ? ": no file matches the condition.\n" : ": it has no data files.\n");
     else if (number(r, "files_skipped") == 0)
-        SAY(r, ": no file is far from the target size of %s.\n", size(r, "target_size_bytes"));
+        SAY(r, " (%s, %s): no file needs merging or splitting.\n", counted(r, "files_before", "file"),
+            size(r, "bytes_before"));
     else
         SAY(r, " (%s, %s).\n", counted(r, "files_before", "file"), size(r, "bytes_before"));
 }
@@ -106,7 +108,7 @@ static void say_compaction(Report r, bool filtered) {
     else if (flag(r, "dry_run"))
         say_plan(r, subject);
     else
-        say_committed(r, subject);
+        say_committed(r, subject, filtered);
     say_skipped(r);
 }
 

@@ -30,7 +30,7 @@ Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice choice, con
 static MUST_USE Status choose_columns(Arena *arena, const Schema *whole, const ScanOptions *options,
                                       Schema *out, Error *err) {
     *out = *whole;
-    if (options->column_count == 0)
+    if (options->column_count == 0 || (options->column_count == 1 && strcmp(options->columns[0], "*") == 0))
         return SINTER_OK;
     Field *fields = ARENA_NEW(arena, Field, options->column_count);
     for (size_t i = 0; i < options->column_count; i++) {

@@ -19,7 +19,7 @@ MUST_USE Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice ch
 typedef struct {
     SnapshotChoice snapshot;
     const char *where;
-    const char *const *columns; // names, or dotted paths into structs
+    const char *const *columns; // names, or dotted paths into structs; or "*" alone
     size_t column_count;
     OptionalInt limit;
 } ScanOptions;

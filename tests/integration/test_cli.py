@@ -8,6 +8,7 @@ import re
 import shlex
 import signal
 import subprocess
+import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -42,11 +43,12 @@ def table_of_notes(catalog, *notes):
     return make_table(catalog, [pa.table([range(count), ["east"] * count, notes], schema=SIMPLE)])
 
 
-def on_terminal(sinter, *arguments, status=0) -> str:
+def on_terminal(sinter, *arguments, status=0, meanwhile=lambda: None) -> str:
     """Everything that a terminal receives from both streams."""
     ours, theirs = pty.openpty()
     process = sinter.start(*arguments, stdout=theirs, stderr=theirs, env={"TERM": "xterm"})
     os.close(theirs)
+    meanwhile()
     received = b""
     with contextlib.suppress(OSError):  # how Linux reports that the other end has closed
         while part := os.read(ours, 65536):
@@ -60,7 +62,7 @@ def test_the_demo_can_be_repeated_and_its_suggestions_work(sinter, catalog):
     first = sinter("demo")
     second = sinter.json("demo")
 
-    assert re.search(r"data files +\d{3} +5\n", first.stdout)
+    assert re.search(r"data files +1,000 +5\n", first.stdout)
     assert first.stderr == ""
     assert second["table"] == "demo.events_2"
     events = catalog.load_table("demo.events")
@@ -96,7 +98,7 @@ def test_the_catalog_can_be_named_in_every_way(sinter, table, warehouse, tmp_pat
         (["--catalog", warehouse], {"SINTER_CATALOG": "/absent"}),
         (["--catalog", f"sqlite:///{warehouse}/catalog.db"], {}),
         (["--catalog=~/warehouse/"], {"HOME": str(tmp_path)}),
-        ([], {"SINTER_CATALOG": str(warehouse)}),
+        ([], {"SINTER_CATALOG": f"{warehouse} \r"}),
     ]:
         assert NAME in sinter(*flags, "tables", env=env, cwd=warehouse).stdout
 
@@ -173,6 +175,9 @@ def test_scan_picks_columns_and_filters_by_others(sinter, catalog):
 def test_the_limit_counts_matching_rows(sinter, table):
     assert ids(sinter, "--where", "region = 'west'", "--limit", 3) == [1, 3, 5]
     assert ids(sinter, "--limit", 0) == []
+    assert (
+        ids(sinter, "--limit", 1, "--columns", "*") == ids(sinter, "--limit", 1, "--columns", "'id'") == [0]
+    )
 
 
 def test_a_snapshot_or_tag_has_its_own_schema_and_a_branch_the_current_one(sinter, table):
@@ -242,6 +247,21 @@ def test_csv_is_exact_and_points_to_the_format_for_spreadsheets(sinter, catalog)
     assert (safe.stdout, safe.stderr) == ("\ufeffnote\n'=1+1\n", "")
 
 
+def test_a_terminal_gets_a_bar_that_is_gone_at_the_end(sinter, catalog, tmp_path):
+    make_table(catalog, [simple_rows(0, 50_000)])
+    os.mkfifo(tmp_path / "rows.csv")
+
+    def hold_up_the_scan():
+        with (tmp_path / "rows.csv").open("rb") as rows:
+            time.sleep(0.2)  # a job that ends within 0.1 s shows no bar
+            rows.read()
+
+    shown = on_terminal(sinter, "scan", NAME, "-o", "rows.csv", meanwhile=hold_up_the_scan)
+
+    assert re.search(r"\rscanning \[#*-*\] \d+%", shown)
+    assert shown.endswith("\r\x1b[KWrote 50,000 rows to rows.csv.\r\n")
+
+
 def test_a_closed_pipe_is_no_failure_but_a_full_disk_is(sinter, table):
     reading, writing = os.pipe()
     os.close(reading)
@@ -291,6 +311,8 @@ MISTAKES = [
     ("compact db.t db.u", 2, "unexpected argument 'db.u'"),
     ("compact db.tt", 1, "Did you mean 'db.t'?"),
     ("compact db.t --dryrun", 2, "Did you mean '--dry-run'?"),
+    ("compact db.t \u2014dry-run", 2, "Did you mean '--dry-run'?"),
+    ("scan db.t -output=rows.csv", 2, "Did you mean '--output'?"),
     ("--catlog warehouse compact db.t", 2, "Did you mean '--catalog'?"),
     ("compact db.t --limit 1", 2, "--limit is an option of scan"),
     ("compact db.t --branch --dry-run", 2, "--branch needs a value"),
