@@ -1,0 +1,31 @@
+// support/memory_store.h: a store in memory, and a way to make its calls and a catalog's fail. Locations
+// are any text, such as mem://bucket/table. Any thread may call.
+#pragma once
+#include "catalog/catalog.h"
+
+// Zeroed, it lets every call through.
+typedef struct {
+    int fail_at;       // the number of the call to fail, from 1
+    bool after_effect; // the call does its work first, as when a reply is lost
+    bool lasting;      // every later call fails too, without effect
+    // Runs before each call, one at a time: "read", "upload", "finish", "flush", "put", "list", "delete",
+    // "load" or "commit".
+    void (*before)(void *user, const char *call, const char *location);
+    void *user;
+    int calls;          // so far
+    const char *failed; // the call that was failed first, or NULL
+    GMutex lock;
+} Faults;
+
+typedef struct MemoryDisk MemoryDisk;
+
+MemoryDisk *memory_disk_new(Arena *arena); // lives as long as `arena`
+// Appends every location that ends with `suffix`.
+void memory_disk_list(MemoryDisk *disk, Arena *arena, const char *suffix, StoreNames *out);
+// Loses every upload that was not flushed.
+void memory_disk_cut_power(MemoryDisk *disk);
+
+// Borrows both.
+Store *memory_store_new(MemoryDisk *disk, Faults *faults);
+// Passes calls on to `inner`. A failed commit is SINTER_COMMIT_UNKNOWN, whether or not it took effect.
+Catalog *faulty_catalog_new(Catalog *inner, Faults *faults);

@@ -1,0 +1,46 @@
+// support/test_table.h: a table in memory that two clients share, and a model of the rows that it should
+// hold. Its columns are `id`, which counts up from 0, `part`, which partitions it, and `noise`.
+#pragma once
+#include "maintain/compact.h"
+#include "support/memory_store.h"
+#include "table/transaction.h"
+
+typedef struct {
+    bool in_sql_catalog; // rather than a folder
+    int format_version;  // 0: 2
+    int threads;         // 0: 1
+    size_t memory_bytes;
+} TestTableOptions;
+
+typedef struct {
+    Faults faults;
+    Context *context;
+    Table *table;
+} Client;
+
+typedef VEC(int64_t) Ids;
+
+typedef struct {
+    Arena *arena;
+    MemoryDisk *disk;
+    Client us, rival;       // the rival also sets the table up and inspects it, and meets no faults
+    _Atomic int64_t now_ms; // moves only when a client sleeps or a test moves it
+    VEC(bool) expected;     // by id: whether the table should hold that row
+} TestTable;
+
+TestTable *test_table_new(TestTableOptions options);
+void test_table_free(TestTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestTable, test_table_free)
+
+// Compacts the latest version as `us`. The result lives as long as the table.
+MUST_USE Status test_table_compact(TestTable *table, CompactOptions options, CompactResult *out, Error *err);
+
+// The main branch's files. They live as long as the table.
+LiveFiles *test_table_files(TestTable *table);
+Ids test_table_ids_in(TestTable *table, const LiveFile *file);
+// The ids of every file, in commit order.
+Ids test_table_ids(TestTable *table);
+// The table has each expected row once and no other, and its summary adds up.
+void test_table_assert_rows(TestTable *table);
+// Every snapshot's files exist. Returns how many files there are that nothing refers to.
+size_t test_table_count_litter(TestTable *table);
