@@ -262,6 +262,30 @@ static MUST_USE Status unzip(Buffer *bytes, Error *err) {
     return codec_decompress_unsized(codecs, CODEC_GZIP, buffer_str(&zipped), bytes, err);
 }
 
+// Some tables have snapshot ids between 2^63 and 2^64, which DuckDB reads. Manifests can hold only the signed
+// number with the same bits, so that is what they become. `out` stays empty if there are none.
+static MUST_USE Status sign_snapshot_ids(Str text, Buffer *out, Error *err) {
+    static const char KEY[] = "snapshot-id\"";
+    const uint8_t *copied = text.data, *at = text.data, *end = text.data + text.size;
+    while ((at = memmem(at, (size_t)(end - at), KEY, strlen(KEY)))) {
+        for (at += strlen(KEY); at < end && (*at == ':' || g_ascii_isspace(*at));)
+            at++;
+        const uint8_t *start = at;
+        uint64_t id = 0;
+        bool overflows = false;
+        for (; at < end && g_ascii_isdigit(*at); at++)
+            overflows |= __builtin_mul_overflow(id, 10, &id) || __builtin_add_overflow(id, *at - '0', &id);
+        if (overflows || id <= INT64_MAX)
+            continue;
+        char digits[24];
+        int length = g_snprintf(digits, sizeof digits, "%" PRId64, (int64_t)id);
+        TRY(buffer_append(out, copied, (size_t)(start - copied), err));
+        TRY(buffer_append(out, digits, (size_t)length, err));
+        copied = at;
+    }
+    return out->size ? buffer_append(out, copied, (size_t)(end - copied), err) : SINTER_OK;
+}
+
 static MUST_USE Status read_document(Metadata *metadata, Error *err) {
     TRY(unzip(&metadata->storage, err));
     metadata->text = buffer_str(&metadata->storage);
@@ -284,7 +308,13 @@ Status metadata_parse(const char *file, Buffer *bytes, Metadata **out, Error *er
     metadata->storage = *bytes;
     *bytes = (Buffer){.budget = bytes->budget};
     metadata->snapshots_by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
-    TRY(read_document(metadata, err), "reading %s", file ? file : "the new metadata");
+    Status status = read_document(metadata, err);
+    g_auto(Buffer) repaired = {.budget = bytes->budget};
+    if (status == SINTER_CORRUPT && metadata->text.size)
+        TRY(sign_snapshot_ids(metadata->text, &repaired, err));
+    if (repaired.size)
+        return metadata_parse(file, &repaired, out, err);
+    TRY(status, "reading %s", file ? file : "the new metadata");
     *out = g_steal_pointer(&metadata);
     return SINTER_OK;
 }

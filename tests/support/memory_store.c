@@ -207,8 +207,12 @@ static Status faulty_commit(Catalog *self, TableName name, Metadata *base, const
     const FaultyCatalog *faulty = self->state;
     Fate fate = fate_of(faulty->faults, "commit", name.name);
     g_autoptr(Metadata) next = NULL;
-    if (fate != FAIL_BEFORE)
-        TRY(catalog_commit(faulty->inner, name, base, commit, &next, err));
+    bool lasting = faulty->faults->lasting;
+    faulty->faults->lasting &= fate != FAIL_AFTER; // the outage starts once this call has had its effect
+    Status status =
+        fate == FAIL_BEFORE ? SINTER_OK : catalog_commit(faulty->inner, name, base, commit, &next, err);
+    faulty->faults->lasting = lasting;
+    TRY(status);
     TRY(report(fate, SINTER_COMMIT_UNKNOWN, "a commit", err));
     *out = g_steal_pointer(&next);
     return SINTER_OK;

@@ -137,7 +137,7 @@ static void test_damaged_documents_are_refused(void) {
         {"'x-vendor'", "'encryption-keys'", "encrypted", SINTER_UNSUPPORTED},
         {"'current-schema-id': 0", "'current-schema-id': 1", "current-schema-id", SINTER_CORRUPT},
         {"'timestamp-ms': 4000", "'timestamp-ms': 4e3", "malformed", SINTER_CORRUPT},
-        {"[{'snapshot-id': 9007199254740993", "[{'snapshot-id': 9223372036854775808", "snapshot-id",
+        {"[{'snapshot-id': 9007199254740993", "[{'snapshot-id': 18446744073709551616", "snapshot-id",
          SINTER_CORRUPT},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -147,6 +147,16 @@ static void test_damaged_documents_are_refused(void) {
     }
     g_autofree char *brackets = g_strnfill(100000, '['), *deep = g_strconcat("{'a':", brackets, NULL);
     ASSERT_FAILS(parse(deep, strlen(deep), &metadata), SINTER_CORRUPT, "nests more than");
+}
+
+static void test_an_unsigned_snapshot_id_keeps_its_bits(void) {
+    g_autoptr(GString) text = g_string_new(TABLE);
+    g_string_replace(text, "9007199254740993", "18446744073709551611", 0);
+    g_autoptr(Metadata) metadata = NULL;
+    const Snapshot *head;
+    ASSERT_OK(parse(text->str, text->len, &metadata));
+    ASSERT_OK(metadata_head(metadata, NULL, &head, err));
+    g_assert_cmpint(head->id, ==, -5);
 }
 
 // Jansson, reading the whole document, is the judge.
@@ -210,6 +220,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/metadata/fresh-ids", test_schemas_and_specs_get_fresh_ids);
     g_test_add_func("/metadata/refused-commits", test_what_does_not_hold_is_refused);
     g_test_add_func("/metadata/damaged", test_damaged_documents_are_refused);
+    g_test_add_func("/metadata/unsigned-id", test_an_unsigned_snapshot_id_keeps_its_bits);
     g_test_add_func("/metadata/fixtures", test_other_writers_metadata);
     return g_test_run();
 }
