@@ -330,7 +330,7 @@ static void point_at(const char *text, const char *place, Error *err) {
         return;
     }
     const char *end = place;
-    for (int i = 0; i < EXCERPT_CHARACTERS && *end; i++)
+    for (int i = 0; i < EXCERPT_CHARACTERS && *end && !strchr("\r\n", *end); i++)
         end = g_utf8_next_char(end);
     error_prefix(err, "the condition, at character %ld (%.*s%s)", g_utf8_pointer_to_offset(text, place) + 1,
                  (int)(end - place), place, *end ? "..." : "");

@@ -1,5 +1,7 @@
 #include "format/filter_token.h"
 
+#include "format/value.h"
+
 typedef struct {
     const char *open, *close;
     TokenKind kind;
@@ -50,8 +52,9 @@ static bool is_in_word(const char *at) {
 }
 
 static bool starts_number(const char *at) {
-    if (*at == '+' || *at == '-')
-        return g_ascii_isalnum(at[1]) || at[1] == '.'; // "-inf" too
+    const char *next = g_utf8_next_char(at);
+    if (*at == '+' || *at == '-' || starts_with(at, MINUS_SIGN))
+        return g_ascii_isalnum(*next) || *next == '.'; // "-inf" too
     return g_ascii_isdigit(at[*at == '.']);
 }
 
@@ -66,8 +69,9 @@ Token token_scan(const char *at) {
     if (quotes)
         return scan_quoted(at, quotes);
     if (starts_number(at)) {
-        while (is_in_word(at) || (*at && strchr("+-.:/", *at)))
+        do
             at = g_utf8_next_char(at);
+        while (is_in_word(at) || (*at && strchr("+-.:/", *at)));
         return (Token){TOKEN_NUMBER, start, at};
     }
     while (is_in_word(at))

@@ -88,7 +88,8 @@ Status schema_from_fields(Arena *arena, int32_t id, const Field *fields, size_t 
 
 Status schema_project(Arena *arena, const Schema *schema, const int32_t *field_ids, size_t count, Schema *out,
                       Error *err) {
-    g_autofree bool *taken = g_new0(bool, schema->root.field_count + 1);
+    g_autoptr(Arena) scratch = arena_new();
+    bool *taken = ARENA_NEW(scratch, bool, schema->root.field_count);
     Field *fields = ARENA_NEW(arena, Field, count);
     size_t field_count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -54,9 +54,11 @@ bool value_from_bytes(const Type *type, Str bytes, Value *out);
 json_t *value_to_json(const Type *type, const Value *value);
 MUST_USE Status value_from_json(Arena *arena, const Type *type, const json_t *json, Value *out, Error *err);
 
-// Text as people type it: numbers, true and false, ISO dates and times, UUIDs, hexadecimal for binary. A
-// timestamptz with no offset is in UTC. What the type cannot hold exactly is SINTER_INVALID, except that
-// floats round.
+#define MINUS_SIGN "\u2212" // as typeset, and so as pasted
+
+// Text as people type it: numbers, true and false, dates with the year first or the month named, times,
+// UUIDs, hexadecimal for binary. A timestamptz with no offset is in UTC. What the type cannot hold exactly is
+// SINTER_INVALID, except that floats round.
 MUST_USE Status value_parse(Arena *arena, const Type *type, const char *text, Value *out, Error *err);
 // Where a literal lies among the values of a type.
 typedef enum {

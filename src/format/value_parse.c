@@ -141,18 +141,75 @@ static bool parse_boolean(const char *text, Value *out) {
 
 // ---- Dates and times
 
-// With the year first there is no doubt about the order, whichever mark separates the parts.
+// "Jan", "Sept" or "January".
+static bool take_month_name(const char **at, int64_t *month) {
+    static const char *const NAMES[] = {"january",   "february", "march",    "april",
+                                        "may",       "june",     "july",     "august",
+                                        "september", "october",  "november", "december"};
+    size_t size = 0;
+    while (g_ascii_isalpha((*at)[size]))
+        size++;
+    for (*month = 1; size >= 3 && *month <= 12; ++*month) {
+        if (g_ascii_strncasecmp(*at, NAMES[*month - 1], size) == 0) {
+            *at += size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool take_gap(const char **at) {
+    size_t size = strspn(*at, " ,-.");
+    *at += size;
+    return size > 0;
+}
+
+// Each of these gives the end of the date, or NULL. With the year first or the month named, there is no doubt
+// about the order.
+static const char *scan_year_first(const char *at, int64_t *year, int64_t *month, int64_t *day) {
+    if (count_digits(at) == 8 && !(at[8] && strchr("-/.", at[8]))) // 20240131
+        return take_digits(&at, 4, 4, year) && take_digits(&at, 2, 2, month) && take_digits(&at, 2, 2, day)
+                   ? at
+                   : NULL;
+    bool negative = take_sign(&at);
+    if (!take_digits(&at, 4, 9, year))
+        return NULL;
+    *year = negative ? -*year : *year;
+    char mark = *at == '/' || *at == '.' ? *at : '-';
+    return take(&at, mark) && take_digits(&at, 1, 2, month) && take(&at, mark) && take_digits(&at, 1, 2, day)
+               ? at
+               : NULL;
+}
+
+static const char *scan_month_named(const char *at, int64_t *year, int64_t *month, int64_t *day) {
+    bool has_both = g_ascii_isdigit(*at)
+                        ? take_digits(&at, 1, 2, day) && take_gap(&at) && take_month_name(&at, month)
+                        : take_month_name(&at, month) && take_gap(&at) && take_digits(&at, 1, 2, day);
+    return has_both && take_gap(&at) && take_digits(&at, 4, 4, year) ? at : NULL;
+}
+
 static bool scan_date(const char **at, int64_t *days) {
-    bool negative = take_sign(at);
     int64_t year, month, day;
-    if (!take_digits(at, 4, 9, &year))
+    const char *end = scan_year_first(*at, &year, &month, &day);
+    if (!end && !(end = scan_month_named(*at, &year, &month, &day)))
         return false;
-    char mark = **at == '/' ? '/' : '-';
-    if (!take(at, mark) || !take_digits(at, 1, 2, &month) || !take(at, mark) || !take_digits(at, 1, 2, &day))
-        return false;
-    *days = calendar_days((CivilDate){negative ? -year : year, (int)month, (int)day});
+    *at = end;
+    *days = calendar_days((CivilDate){year, (int)month, (int)day});
     CivilDate back = calendar_date(*days);
     return back.month == month && back.day == day;
+}
+
+// Turns the hour of a 12-hour clock into that of the day, if AM or PM follows.
+static bool take_half_of_day(const char **at, int64_t *hour) {
+    const char *word = *at + strspn(*at, " ");
+    bool is_pm = g_ascii_strncasecmp(word, "pm", 2) == 0;
+    if (!is_pm && g_ascii_strncasecmp(word, "am", 2) != 0)
+        return true;
+    if (*hour < 1 || *hour > 12)
+        return false;
+    *at = word + 2;
+    *hour = *hour % 12 + (is_pm ? 12 : 0);
+    return true;
 }
 
 static bool scan_time(const char **at, Scaled *nanos) {
@@ -170,6 +227,8 @@ static bool scan_time(const char **at, Scaled *nanos) {
         for (; g_ascii_isdigit(**at); ++*at)
             nanos->inexact |= **at != '0';
     }
+    if (!take_half_of_day(at, &hour))
+        return false;
     nanos->floor = ((hour * 60 + minute) * 60 + second) * 1000000000 + fraction;
     return hour < 24 && minute < 60 && second < 60;
 }
@@ -227,7 +286,7 @@ static Status refuse_year_last(const char *text, Error *err) {
     if (!take_digits(&at, 1, 2, &first) || !*at || !strchr("/-.", *at++) ||
         !take_digits(&at, 1, 2, &second) || !*at || !strchr("/-.", *at++) || !take_digits(&at, 2, 4, &year))
         return SINTER_OK;
-    error_set(err, "'%.100s' is ambiguous as a date. Write the year first, as YYYY-MM-DD", text);
+    error_set(err, "dates like '%.100s' are ambiguous. Write the year first, as YYYY-MM-DD", text);
     if (year < 1000)
         return SINTER_INVALID;
     if (first <= 12)
@@ -301,6 +360,10 @@ Status value_parse_floor(Arena *arena, const Type *type, const char *text, Value
         return SINTER_OK;
     }
     g_autofree char *trimmed = g_strstrip(g_strdup(text));
+    if (g_str_has_prefix(trimmed, MINUS_SIGN)) {
+        trimmed[0] = '-';
+        memmove(trimmed + 1, trimmed + strlen(MINUS_SIGN), strlen(trimmed + strlen(MINUS_SIGN)) + 1);
+    }
     if (parse_trimmed(arena, type, trimmed, out, fit))
         return SINTER_OK;
     if (type->kind == TYPE_DATE || type_is_timestamp(type))
