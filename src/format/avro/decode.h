@@ -102,8 +102,10 @@ typedef struct {
 AvroArray avro_read_array(AvroCursor *in, const AvroType *type);
 
 static inline bool avro_array_next(AvroCursor *in, AvroArray *array) {
+    if (!array->item)
+        return false;
     if (array->left_in_block == 0) {
-        array->left_in_block = array->item ? avro_take_block(in) : 0;
+        array->left_in_block = avro_take_block(in);
         array->count += array->left_in_block;
         if (array->count > AVRO_MAX_ITEMS)
             avro_fail(in, "a list has more than 250,000 items");
