@@ -3,19 +3,14 @@
 #include "format/codec.h"
 
 #include "base/varint.h"
+#include "format/zstd_frame.h"
 
 #include <libdeflate.h>
-#include <zstd.h>
 
 enum {
-    ZSTD_LARGEST_WINDOW_BYTES = 8 * 1024 * 1024, // what every decoder must accept
-    ZSTD_SINGLE_SEGMENT = 0x20,
-    ZSTD_HAS_CHECKSUM = 0x04,
-    ZSTD_FOUR_BYTE_SIZE = 0x80,
     GZIP_HEADER_BYTES = 10,
     GZIP_TRAILER_BYTES = 8,
-    STORED_BLOCK_BYTES = 0xffff, // the most that deflate allows, and within zstd's limit
-    FRAMING_BYTES = 32,
+    STORED_BLOCK_BYTES = 0xffff, // the most that deflate allows
 };
 
 static uint8_t *put(uint8_t *to, Str bytes) {
@@ -30,28 +25,6 @@ static Str take_block(Str *prefix) {
 }
 
 // Each splicer returns the end of what it wrote, or NULL.
-static uint8_t *splice_zstd(Str prefix, Str frame, Str plain, uint8_t *to) {
-    size_t total = prefix.size + plain.size;
-    if (total > ZSTD_LARGEST_WINDOW_BYTES || load_u32(frame.data) != ZSTD_MAGICNUMBER ||
-        ZSTD_findFrameCompressedSize(frame.data, frame.size) != frame.size)
-        return NULL;
-    static const uint8_t id_bytes[] = {0, 1, 2, 4}, size_bytes[] = {0, 2, 4, 8};
-    uint8_t flags = frame.data[4];
-    bool single = flags & ZSTD_SINGLE_SEGMENT;
-    size_t header = 5 + !single + id_bytes[flags & 3] + MAX(size_bytes[flags >> 6], single);
-    size_t trailer = flags & ZSTD_HAS_CHECKSUM ? 4 : 0;
-
-    store_u32(to, ZSTD_MAGICNUMBER);
-    to[4] = ZSTD_FOUR_BYTE_SIZE | ZSTD_SINGLE_SEGMENT;
-    store_u32(to + 5, (uint32_t)total);
-    for (to += 9; prefix.size;) {
-        Str block = take_block(&prefix);
-        store_u32(to, (uint32_t)block.size << 3); // raw, and not the last
-        to = put(to + 3, block);
-    }
-    return put(to, (Str){frame.data + header, frame.size - header - trailer});
-}
-
 static uint8_t *splice_snappy(Str prefix, Str stream, Str plain, uint8_t *to) {
     const uint8_t *at = stream.data, *end = at + stream.size;
     uint64_t size = 0;
@@ -96,11 +69,11 @@ Status codec_splice(Codec codec, Str prefix, Str compressed, Str plain, Buffer *
     *done = false;
     if (prefix.size == 0 || plain.size == 0 || prefix.size + plain.size > INT32_MAX)
         return SINTER_OK;
-    TRY(buffer_reserve(out, prefix.size + prefix.size / 1024 + compressed.size + FRAMING_BYTES, err));
+    TRY(buffer_reserve(out, zstd_frame_room(prefix.size + compressed.size), err));
     uint8_t *to = buffer_end(out), *end = NULL;
     switch (codec) {
     case CODEC_NONE: end = put(put(to, prefix), plain); break;
-    case CODEC_ZSTD: end = splice_zstd(prefix, compressed, plain, to); break;
+    case CODEC_ZSTD: end = zstd_frame_splice(prefix, compressed, plain.size, to); break;
     case CODEC_SNAPPY: end = splice_snappy(prefix, compressed, plain, to); break;
     case CODEC_GZIP: end = splice_gzip(prefix, compressed, plain, to); break;
     default: break;

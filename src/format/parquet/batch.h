@@ -17,11 +17,10 @@ typedef struct {
     enum {
         STORED_NOTHING,
         STORED_PAGE,   // the body of a version 1 data page with exactly this batch's levels and whole rows
-        STORED_VALUES, // exactly this batch's values, PLAIN, with no levels
+        STORED_VALUES, // the same without the levels: exactly this batch's indices, or its values as PLAIN
     } kind;
     Codec codec;
-    Str bytes;
-    size_t uncompressed_bytes;
+    Str bytes, plain; // as stored, and decompressed
 } Stored;
 
 typedef struct {

@@ -154,9 +154,10 @@ Status bounds_add_batch(Bounds *bounds, BoundsFinder *finder, const LeafBatch *b
     const Values *values = &batch->values;
     if (batch->value_count == 0)
         return SINTER_OK;
-    if (!batch->indices && (leaf->physical == PHYSICAL_INT32 || leaf->physical == PHYSICAL_INT64)) {
-        IntegerRange range = (leaf->width == 4 ? finder->kernels->range_32
-                                               : finder->kernels->range_64)(values->data, batch->value_count);
+    bool is_settled = batch->indices && has_dictionary_extremes(finder, batch);
+    if (!is_settled && (leaf->physical == PHYSICAL_INT32 || leaf->physical == PHYSICAL_INT64)) {
+        IntegerRange range = (leaf->width == 4 ? finder->kernels->range_32 : finder->kernels->range_64)(
+            values->data, batch->indices, batch->value_count);
         return widen(bounds, leaf, (Str){(const uint8_t *)&range.min, leaf->width},
                      (Str){(const uint8_t *)&range.max, leaf->width}, err);
     }
@@ -165,9 +166,8 @@ Status bounds_add_batch(Bounds *bounds, BoundsFinder *finder, const LeafBatch *b
         uint8_t max = finder->kernels->max_level(values->data, batch->value_count);
         return widen(bounds, leaf, (Str){&min, 1}, (Str){&max, 1}, err);
     }
-    Extremes found = batch->indices && has_dictionary_extremes(finder, batch)
-                         ? finder->of_dictionary
-                         : find_extremes(leaf, values, batch->indices, batch->value_count);
+    Extremes found =
+        is_settled ? finder->of_dictionary : find_extremes(leaf, values, batch->indices, batch->value_count);
     bounds->nan_count += (int64_t)found.nan_count;
     if (!found.present)
         return SINTER_OK;

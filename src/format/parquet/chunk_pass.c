@@ -6,7 +6,7 @@
 enum { SMALLEST_COPIED_BYTES = 8 * 1024, FEWEST_COPIED_INDICES = 4096 };
 // Writers check their limits only after passing them; and an unstated limit is only a habit.
 enum { LOOSE_PAGE_FACTOR = 8 };
-#define ADOPTED_DICTIONARY_FACTOR 1.125
+#define ADOPTED_DICTIONARY_FACTOR 1.5
 
 static const uint32_t UNMAPPED = UINT32_MAX;
 
@@ -45,11 +45,11 @@ void chunk_pass_clear(ChunkPass *pass) {
 static bool may_copy(const Run *run, const LeafBatch *batch) {
     const WriteOptions *options = run->job->options;
     const Stored *stored = &batch->stored;
-    if (!run->plan.copies || stored->kind == STORED_NOTHING || stored->codec != options->codec)
+    if (!run->plan.copies || stored->kind == STORED_NOTHING)
         return false;
     if (options->page_limits_are_strict)
-        return stored->uncompressed_bytes <= options->page_bytes && batch->row_count <= options->page_rows;
-    return stored->uncompressed_bytes <= options->page_bytes * LOOSE_PAGE_FACTOR;
+        return stored->plain.size <= options->page_bytes && batch->row_count <= options->page_rows;
+    return stored->plain.size <= options->page_bytes * LOOSE_PAGE_FACTOR;
 }
 
 static MUST_USE Status add_plain(Run *run, const LeafBatch *batch, Error *err) {
@@ -59,7 +59,8 @@ static MUST_USE Status add_plain(Run *run, const LeafBatch *batch, Error *err) {
     bool copied = false;
     const PlainCost *cost = pages->last_full_page.value_count ? &pages->last_full_page : &run->plan.plain;
     size_t size_bytes = batch->indices ? 0 : values_bytes(&batch->values).size;
-    if (size_bytes >= SMALLEST_COPIED_BYTES && cost->uncompressed_bytes && may_copy(run, batch)) {
+    if (size_bytes >= SMALLEST_COPIED_BYTES && cost->uncompressed_bytes &&
+        batch->stored.codec == run->job->options->codec && may_copy(run, batch)) {
         double fresh_bytes =
             (double)size_bytes * (double)cost->stored_bytes / (double)cost->uncompressed_bytes;
         double most_bytes = fresh_bytes * COPY_TOLERANCE - (double)page_writer_overhead_bytes(run->leaf);
@@ -84,7 +85,12 @@ static MUST_USE Status close_dictionary(Run *run, Error *err) {
     if (plain->value_count && chunk->index_pages) {
         double expected_bytes = (double)(chunk->level_count - chunk->null_count) *
                                 (double)plain->stored_bytes / (double)plain->value_count;
-        if ((double)(encoded_chunk_bytes(chunk) + overhead_bytes) > expected_bytes * COPY_TOLERANCE)
+        // What follows an adopted dictionary is likely to be copied too, so it lends its tolerance.
+        double shares = run->state == DICTIONARY_ADOPTED
+                            ? (double)run->job->stream->row_count / (double)chunk->row_count
+                            : 1;
+        if ((double)(encoded_chunk_bytes(chunk) + overhead_bytes) >
+            expected_bytes * (1 + (COPY_TOLERANCE - 1) * shares))
             run->result->outcome = PASS_DICTIONARY_LOSES;
     }
     run->state = DICTIONARY_NONE;
@@ -97,7 +103,8 @@ static MUST_USE Status is_well_compressed(Run *run, const LeafBatch *batch, cons
     PageWriter *pages = &run->pass->pages;
     TRY(page_writer_add(pages, batch, indexing, false, err));
     TRY(page_writer_end_page(pages, err));
-    *out = (double)batch->stored.bytes.size <= (double)pages->chunk->data_pages.size * COPY_TOLERANCE;
+    *out = batch->stored.codec != run->job->options->codec ||
+           (double)batch->stored.bytes.size <= (double)pages->chunk->data_pages.size * COPY_TOLERANCE;
     return SINTER_OK;
 }
 
@@ -196,7 +203,9 @@ static MUST_USE Status add_batch(Run *run, const LeafBatch *batch, Error *err) {
         if (added)
             return SINTER_OK;
         TRY(close_dictionary(run, err));
-        if (continues_row)
+        if (run->pass->pages.chunk->index_pages == 0)
+            run->result->outcome = PASS_DICTIONARY_LOSES;
+        else if (continues_row)
             run->result->outcome = PASS_SPLITS_ROW;
     }
     return run->result->outcome == PASS_DONE ? add_plain(run, batch, err) : SINTER_OK;
@@ -219,6 +228,8 @@ static MUST_USE Status start(Run *run, EncodedChunk *chunk, Error *err) {
     ChunkPass *pass = run->pass;
     job->stream->rewind(job->stream);
     page_writer_start(&pass->pages, job->options, run->leaf, chunk);
+    pass->pages.compressor.habit = run->plan.habit;
+    pass->pages.compressor.no_shortcuts = job->no_shortcuts;
     if (!run->plan.is_sample)
         TRY(buffer_reserve(&chunk->data_pages, job->stream->expected_bytes, err));
     run->state = run->plan.uses_dictionary ? DICTIONARY_GROWING : DICTIONARY_NONE;
@@ -243,5 +254,6 @@ Status chunk_pass_run(ChunkPass *pass, const ChunkJob *job, PassPlan plan, Encod
         out->value_count += (int64_t)batch.value_count;
     }
     out->plain = measured->value_count ? *measured : plan.plain;
+    out->habit = pass->pages.compressor.habit;
     return SINTER_OK;
 }

@@ -13,6 +13,7 @@ typedef struct {
     bool uses_dictionary, copies;
     bool is_sample;  // stop at the first full page that has values
     PlainCost plain; // what PLAIN is expected to cost; zeros if that is unknown
+    CompressionHabit habit;
 } PassPlan;
 
 typedef enum {
@@ -26,6 +27,7 @@ typedef struct {
     bool reached_end;                 // the chunk has every value, whatever the outcome
     int64_t level_count, value_count; // read from the stream
     PlainCost plain;                  // the latest measure
+    CompressionHabit habit;
 } PassResult;
 
 typedef struct {

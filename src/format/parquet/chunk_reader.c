@@ -39,16 +39,13 @@ void chunk_reader_clear(ChunkReader *reader) {
     decoder_clear(&reader->decoder);
 }
 
-static MUST_USE Status inflate(ChunkReader *reader, const Stored *stored, Buffer *buffer, Str *out,
-                               Error *err) {
-    *out = stored->bytes;
-    if (stored->codec == CODEC_NONE) {
-        REQUIRE(out->size == stored->uncompressed_bytes, "corrupt page header: its two sizes differ");
-        return SINTER_OK;
-    }
-    TRY(codec_decompress(reader->codecs, stored->codec, stored->bytes, stored->uncompressed_bytes, buffer,
-                         err));
-    *out = buffer_str(buffer);
+// `stored->plain` has only its size before.
+static MUST_USE Status inflate(ChunkReader *reader, Stored *stored, Buffer *buffer, Str *out, Error *err) {
+    if (stored->codec == CODEC_NONE)
+        REQUIRE(stored->bytes.size == stored->plain.size, "corrupt page header: its two sizes differ");
+    else
+        TRY(codec_decompress(reader->codecs, stored->codec, stored->bytes, stored->plain.size, buffer, err));
+    *out = stored->plain = stored->codec == CODEC_NONE ? stored->bytes : buffer_str(buffer);
     return SINTER_OK;
 }
 
@@ -59,8 +56,7 @@ static bool fills(const ChunkReader *reader, const Values *values, Str bytes) {
 static MUST_USE Status read_dictionary(ChunkReader *reader, const PageHeader *header, Error *err) {
     REQUIRE(header->encoding == ENCODING_PLAIN || header->encoding == ENCODING_PLAIN_DICTIONARY,
             "corrupt dictionary: its encoding is number %d", (int)header->encoding);
-    Stored stored = {STORED_VALUES, reader->pages.chunk->codec,
-                     .uncompressed_bytes = header->uncompressed_bytes};
+    Stored stored = {STORED_VALUES, reader->pages.chunk->codec, .plain.size = header->uncompressed_bytes};
     TRY(page_reader_take(&reader->pages, header, &stored.bytes, err));
     if (reader->pages.window.size) {
         reader->dictionary_copy.size = 0;
@@ -139,18 +135,18 @@ static MUST_USE Status cut_levels(Str *body, Encoding encoding, uint8_t max_leve
 static MUST_USE Status open_page(ChunkReader *reader, const PageHeader *header, bool wants_values,
                                  PageParts *out, Error *err) {
     const FileColumn *column = reader->column;
-    *out =
-        (PageParts){.stored = {STORED_VALUES, reader->pages.chunk->codec, {0}, header->uncompressed_bytes}};
+    *out = (PageParts){
+        .stored = {STORED_VALUES, reader->pages.chunk->codec, .plain.size = header->uncompressed_bytes}};
     Stored *stored = &out->stored;
     TRY(page_reader_take(&reader->pages, header, &stored->bytes, err));
     if (header->type == PAGE_DATA_V2) {
         size_t levels = header->rep_bytes + header->def_bytes;
-        REQUIRE(levels <= MIN(stored->bytes.size, stored->uncompressed_bytes),
+        REQUIRE(levels <= MIN(stored->bytes.size, stored->plain.size),
                 "corrupt page: its levels run past its end");
         out->rep = (Str){stored->bytes.data, header->rep_bytes};
         out->def = (Str){stored->bytes.data + header->rep_bytes, header->def_bytes};
         stored->bytes = (Str){stored->bytes.data + levels, stored->bytes.size - levels};
-        stored->uncompressed_bytes -= levels;
+        stored->plain.size -= levels;
         stored->codec = header->values_are_uncompressed ? CODEC_NONE : stored->codec;
         return wants_values ? inflate(reader, stored, &reader->page, &out->values, err) : SINTER_OK;
     }
@@ -285,10 +281,7 @@ Status chunk_reader_next(ChunkReader *reader, bool wants_values, LeafBatch *out,
 
     if (encoding_is_dictionary(header.encoding) && (reader->has_dictionary || out->value_count)) {
         TRY(add_indices(reader, parts.values, out, err));
-        if (header.type == PAGE_DATA && parts.stored.kind != STORED_NOTHING) {
-            out->stored = parts.stored;
-            out->stored.kind = STORED_PAGE;
-        }
+        out->stored = parts.stored;
         if (reader->batch_start.levels_before == 0)
             TRY(join_distinct_pages(reader, &header, out, err));
     } else {

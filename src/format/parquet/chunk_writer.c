@@ -13,6 +13,7 @@ typedef struct {
     int chunks_left; // 0: hold a trial
     bool uses_dictionary;
     PlainCost plain;
+    CompressionHabit habit;
     double bytes_per_value; // at the trial
 } Advice;
 
@@ -92,13 +93,15 @@ static MUST_USE Status sample(ChunkWriter *writer, const ChunkJob *job, EncodedC
     PassResult result;
     TRY(chunk_pass_run(&writer->pass, job, (PassPlan){.is_sample = true}, scratch, &result, err));
     out->plain = result.reached_end ? cost_of_chunk(leaf, scratch) : result.plain;
+    out->habit = result.habit;
     return SINTER_OK;
 }
 
 // Only a PLAIN pass that copies nothing can take a row that spans the stream's pages anywhere.
 static MUST_USE Status run(ChunkWriter *writer, const ChunkJob *job, const Advice *advice,
                            EncodedChunk *chunk, PassResult *result, Error *err) {
-    PassPlan plan = {advice->uses_dictionary, !job->no_shortcuts, .plain = advice->plain};
+    PassPlan plan = {advice->uses_dictionary, !job->no_shortcuts, .plain = advice->plain,
+                     .habit = advice->habit};
     for (;; plan.copies = false) {
         TRY(chunk_pass_run(&writer->pass, job, plan, chunk, result, err));
         if (result->outcome != PASS_SPLITS_ROW)
@@ -132,6 +135,7 @@ Status chunk_writer_encode(ChunkWriter *writer, const ChunkJob *job, EncodedChun
     if (result.outcome == PASS_DICTIONARY_LOSES)
         TRY(replace_dictionary(writer, job, &advice, out, &result, err));
     advice.plain = result.plain;
+    advice.habit = result.habit;
     put_advice(job, advice, out);
 
     REQUIRE(out->row_count == job->stream->row_count && out->level_count == result.level_count &&

@@ -17,8 +17,9 @@ typedef struct {
     bool (*has_index)(const uint32_t *indices, size_t count, uint32_t wanted);
     size_t (*count_level)(const uint8_t *levels, size_t count, uint8_t level);
     uint8_t (*max_level)(const uint8_t *levels, size_t count);
-    IntegerRange (*range_32)(const uint8_t *values, size_t count);
-    IntegerRange (*range_64)(const uint8_t *values, size_t count);
+    // Of the `count` values that `picks` names, or of the first ones if it is NULL.
+    IntegerRange (*range_32)(const uint8_t *values, const uint32_t *picks, size_t count);
+    IntegerRange (*range_64)(const uint8_t *values, const uint32_t *picks, size_t count);
 } Kernels;
 
 extern const Kernels KERNELS_PORTABLE;

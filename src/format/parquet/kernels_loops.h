@@ -38,7 +38,30 @@ KERNEL static uint8_t max_level(const uint8_t *levels, size_t count) {
     return max;
 }
 
-KERNEL static IntegerRange range_32(const uint8_t *values, size_t count) {
+KERNEL static ALWAYS_INLINE int64_t integer_at(const uint8_t *values, size_t width, size_t index) {
+    return width == 4 ? (int32_t)load_u32(values + 4 * index) : (int64_t)load_u64(values + 8 * index);
+}
+
+// A new extreme is rare unless the values are sorted, so either way the branch is predicted.
+KERNEL static ALWAYS_INLINE IntegerRange picked_range(const uint8_t *values, size_t width,
+                                                      const uint32_t *picks, size_t count) {
+    int64_t min = integer_at(values, width, picks[0]), max = min;
+    uint64_t span = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = integer_at(values, width, picks[i]);
+        if (__builtin_expect((uint64_t)value - (uint64_t)min > span, 0)) {
+            min = MIN(min, value);
+            max = MAX(max, value);
+            span = (uint64_t)max - (uint64_t)min;
+        }
+    }
+    return (IntegerRange){min, max};
+}
+
+KERNEL static IntegerRange range_32(const uint8_t *values, const uint32_t *picks, size_t count) {
+    if (picks)
+        return picked_range(values, 4, picks, count);
     int32_t min = INT32_MAX, max = INT32_MIN;
     for (size_t i = 0; i < count; i++) {
         int32_t value = (int32_t)load_u32(values + 4 * i);
@@ -48,7 +71,9 @@ KERNEL static IntegerRange range_32(const uint8_t *values, size_t count) {
     return (IntegerRange){min, max};
 }
 
-KERNEL static IntegerRange range_64(const uint8_t *values, size_t count) {
+KERNEL static IntegerRange range_64(const uint8_t *values, const uint32_t *picks, size_t count) {
+    if (picks)
+        return picked_range(values, 8, picks, count);
     int64_t min = INT64_MAX, max = INT64_MIN;
     for (size_t i = 0; i < count; i++) {
         int64_t value = (int64_t)load_u64(values + 8 * i);

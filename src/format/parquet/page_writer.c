@@ -9,7 +9,7 @@ enum { FEWEST_MEASURED_VALUES = 256 }; // a page that is nearly all nulls says l
 
 PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
     Buffer empty = {.budget = budget};
-    return (PageWriter){.codecs = codecs,
+    return (PageWriter){.compressor = {codecs, .compressed = empty},
                         .kernels = kernels_best(),
                         .index = column_index_make(budget),
                         .rep = empty,
@@ -17,7 +17,7 @@ PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
                         .values = empty,
                         .bounds = bounds_make(budget),
                         .body = empty,
-                        .compressed = empty};
+                        .spliced = empty};
 }
 
 void page_writer_clear(PageWriter *writer) {
@@ -27,7 +27,8 @@ void page_writer_clear(PageWriter *writer) {
     buffer_free(&writer->def);
     buffer_free(&writer->values);
     buffer_free(&writer->body);
-    buffer_free(&writer->compressed);
+    buffer_free(&writer->spliced);
+    buffer_free(&writer->compressor.compressed);
 }
 
 static void open_page(PageWriter *writer) {
@@ -39,7 +40,7 @@ static void open_page(PageWriter *writer) {
 
 void page_writer_start(PageWriter *writer, const WriteOptions *options, const Leaf *leaf,
                        EncodedChunk *chunk) {
-    writer->options = options;
+    writer->options = writer->compressor.options = options;
     writer->leaf = leaf;
     writer->chunk = chunk;
     writer->finder = (BoundsFinder){writer->kernels, leaf};
@@ -120,15 +121,10 @@ static MUST_USE Status put_values(PageWriter *writer, Error *err) {
     return SINTER_OK;
 }
 
-static MUST_USE Status compress(PageWriter *writer, Str plain, Str *out, Error *err) {
-    const WriteOptions *options = writer->options;
-    *out = plain;
-    if (options->codec == CODEC_NONE)
-        return SINTER_OK;
-    writer->compressed.size = 0;
-    TRY(codec_compress(writer->codecs, options->codec, options->level, plain, &writer->compressed, err));
-    *out = buffer_str(&writer->compressed);
-    return SINTER_OK;
+static MUST_USE Status compress(PageWriter *writer, PageContent content, Str page, size_t value_count,
+                                Str *out, Error *err) {
+    bool has_integers = content != HOLDS_INDICES && writer->leaf->physical == PHYSICAL_INT64;
+    return page_compress(&writer->compressor, content, page, has_integers ? value_count : 0, out, err);
 }
 
 static MUST_USE Status end_page(PageWriter *writer, bool is_full, Error *err) {
@@ -143,7 +139,8 @@ static MUST_USE Status end_page(PageWriter *writer, bool is_full, Error *err) {
         TRY(put_values(writer, err));
         plain = buffer_str(&writer->body);
     }
-    TRY(compress(writer, plain, &body, err));
+    TRY(compress(writer, writer->has_indices ? HOLDS_INDICES : HOLDS_PLAIN, plain, writer->value_count, &body,
+                 err));
     if (is_full && !writer->has_indices &&
         writer->value_count >= MIN(writer->level_count, FEWEST_MEASURED_VALUES))
         writer->last_full_page = (PlainCost){writer->value_count, writer->values.size,
@@ -249,28 +246,50 @@ Status page_writer_add(PageWriter *writer, const LeafBatch *batch, const Indexin
     return SINTER_OK;
 }
 
+static bool lacks_levels(const PageWriter *writer, const Stored *stored) {
+    return stored->kind == STORED_VALUES && writer->leaf->max_def;
+}
+
+// Makes `page` a whole page in the same codec, unless that cannot be done.
+static MUST_USE Status splice_levels(PageWriter *writer, const LeafBatch *batch, Stored *page, bool *done,
+                                     Error *err) {
+    TRY(start_body(writer, batch->rep, batch->def, batch->level_count, err));
+    writer->spliced.size = 0;
+    TRY(codec_splice(page->codec, buffer_str(&writer->body), page->bytes, page->plain, &writer->spliced, done,
+                     err));
+    *page = (Stored){
+        STORED_PAGE, page->codec, buffer_str(&writer->spliced), {NULL, writer->body.size + page->plain.size}};
+    return SINTER_OK;
+}
+
+static MUST_USE Status compress_again(PageWriter *writer, const LeafBatch *batch, Stored *page, Error *err) {
+    if (lacks_levels(writer, page)) {
+        TRY(start_body(writer, batch->rep, batch->def, batch->level_count, err));
+        TRY(buffer_append(&writer->body, page->plain.data, page->plain.size, err));
+        page->plain = buffer_str(&writer->body);
+    }
+    return compress(writer, batch->indices ? HOLDS_INDICES : HOLDS_PLAIN, page->plain, batch->value_count,
+                    &page->bytes, err);
+}
+
 Status page_writer_copy(PageWriter *writer, const LeafBatch *batch, size_t most_bytes, bool *copied,
                         Error *err) {
-    const Stored *stored = &batch->stored;
-    Str body = stored->bytes;
-    size_t uncompressed_bytes = stored->uncompressed_bytes;
-    g_auto(Buffer) spliced = {.budget = writer->body.budget};
-    *copied = body.size <= most_bytes;
-    if (*copied && stored->kind == STORED_VALUES && writer->leaf->max_def) {
-        TRY(start_body(writer, batch->rep, batch->def, batch->level_count, err));
-        TRY(codec_splice(stored->codec, buffer_str(&writer->body), body, values_bytes(&batch->values),
-                         &spliced, copied, err));
-        body = buffer_str(&spliced);
-        uncompressed_bytes += writer->body.size;
-        *copied &= body.size <= most_bytes;
-    }
+    Stored page = batch->stored;
+    bool has_our_codec = page.codec == writer->options->codec;
+    *copied = page.bytes.size <= most_bytes;
+    if (*copied && has_our_codec && lacks_levels(writer, &page))
+        TRY(splice_levels(writer, batch, &page, copied, err));
+    *copied &= page.bytes.size <= most_bytes;
     if (!*copied)
         return SINTER_OK;
     TRY(end_page(writer, false, err));
+    if (has_our_codec)
+        writer->chunk->copied_bytes += (int64_t)page.bytes.size;
+    else
+        TRY(compress_again(writer, batch, &page, err));
     writer->has_indices = batch->indices != NULL;
-    writer->chunk->copied_bytes += (int64_t)body.size;
     TRY(count_batch(writer, batch, err));
-    return close_page(writer, body, uncompressed_bytes, err);
+    return close_page(writer, page.bytes, page.plain.size, err);
 }
 
 Status page_writer_put_dictionary(PageWriter *writer, const Values *entries, const Stored *stored,
@@ -279,7 +298,7 @@ Status page_writer_put_dictionary(PageWriter *writer, const Values *entries, con
     if (stored)
         writer->chunk->copied_bytes += (int64_t)body.size;
     else
-        TRY(compress(writer, plain, &body, err));
+        TRY(compress(writer, HOLDS_DICTIONARY, plain, entries->count, &body, err));
     PageHeader header = {.type = PAGE_DICTIONARY,
                          .uncompressed_bytes = plain.size,
                          .count = entries->count,

@@ -2,7 +2,7 @@
 // keeps their statistics. It decides nothing but where pages end. One thread at a time.
 #pragma once
 #include "format/parquet/encoded_chunk.h"
-#include "format/parquet/options.h"
+#include "format/parquet/page_compressor.h"
 #include "format/parquet/statistics.h"
 
 // What PLAIN pages that were compressed here came to.
@@ -11,7 +11,7 @@ typedef struct {
 } PlainCost;
 
 typedef struct {
-    Codecs *codecs;
+    PageCompressor compressor;
     const Kernels *kernels;
     const WriteOptions *options;
     const Leaf *leaf;
@@ -27,7 +27,7 @@ typedef struct {
     Buffer rep, def; // `def` stays empty until there is a null
     Buffer values;   // PLAIN, with a byte for a boolean; or indices
     Bounds bounds;
-    Buffer body, compressed;
+    Buffer body, spliced;
 } PageWriter;
 
 PageWriter page_writer_make(Budget *budget, Codecs *codecs);
@@ -47,7 +47,8 @@ typedef struct {
 // page, must come at the start of a row. With `is_sample`, stops once there is a `last_full_page`.
 MUST_USE Status page_writer_add(PageWriter *writer, const LeafBatch *batch, const Indexing *indexing,
                                 bool is_sample, Error *err);
-// Adds the batch as the page it was stored in, if that takes at most `most_bytes`; says whether it did.
+// Adds the batch as the page it was stored in, compressed again if its codec is another, provided that it
+// takes at most `most_bytes`; says whether it did.
 MUST_USE Status page_writer_copy(PageWriter *writer, const LeafBatch *batch, size_t most_bytes, bool *copied,
                                  Error *err);
 MUST_USE Status page_writer_end_page(PageWriter *writer, Error *err);
