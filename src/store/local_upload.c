@@ -1,16 +1,19 @@
-// Writing never waits for the disk: writeback starts while a file grows, background threads sync finished
-// files, and only a flush waits for them.
+// A large file goes straight to the disk: it must be synced anyway, and filling the page cache first takes
+// longer than writing does, and evicts what queries use. Background threads sync finished files, and only a
+// flush waits for them.
 #include "store/local.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum {
     SYNC_THREADS = 8,
     MAX_PENDING_SYNCS = 64,
-    WRITEBACK_STEP_BYTES = 1024 * 1024,
+    BLOCK_BYTES = 4096,
+    STAGE_BYTES = 2 * 1024 * 1024,
     PARTS_PER_WRITE = 256,
 };
 
@@ -19,7 +22,9 @@ typedef struct {
     LocalStore *store; // NULL if the descriptor is the caller's
     char *path;
     int descriptor; // -1 once finished
-    int64_t size_bytes, written_back_bytes;
+    uint8_t *stage; // what is not yet written; NULL until the file is known to be large
+    size_t staged_bytes;
+    int64_t size_bytes;
 } LocalUpload;
 
 typedef struct {
@@ -110,24 +115,68 @@ Status local_flush(void *self, Error *err) {
     return store->sync_failure ? FAIL(err, SINTER_IO, "%s", store->sync_failure->message) : SINTER_OK;
 }
 
-static Status append(Upload *self, const Str *parts, size_t count, Error *err) {
-    LocalUpload *upload = (LocalUpload *)self;
-    TRY(local_write(upload->descriptor, upload->path, parts, count, err));
-    for (size_t i = 0; i < count; i++)
-        upload->size_bytes += (int64_t)parts[i].size;
-    // Whole steps only: a page under writeback may block the write that completes it.
-    int64_t end_bytes = upload->size_bytes - upload->size_bytes % WRITEBACK_STEP_BYTES;
-    if (upload->store && end_bytes > upload->written_back_bytes) {
-        // Only a hint: the fsync reports any failure.
-        sync_file_range(upload->descriptor, upload->written_back_bytes,
-                        end_bytes - upload->written_back_bytes, SYNC_FILE_RANGE_WRITE);
-        upload->written_back_bytes = end_bytes;
+static void bypass_cache(int descriptor, bool bypass) {
+    // A file system that cannot refuses, and goes on using its cache.
+    (void)fcntl(descriptor, F_SETFL, bypass ? O_DIRECT : 0);
+}
+
+static MUST_USE Status write_stage(LocalUpload *upload, Error *err) {
+    Str rest = {upload->stage, upload->staged_bytes};
+    upload->staged_bytes = 0;
+    ssize_t written = rest.size == STAGE_BYTES ? write(upload->descriptor, rest.data, rest.size) : 0;
+    if (written == STAGE_BYTES)
+        return SINTER_OK;
+    // The end of the file, a demand for other alignment, or a failure that the ordinary way will meet again.
+    if (written < 0 && errno != EINVAL && errno != EINTR)
+        return local_failure("write", upload->path, errno, err);
+    bypass_cache(upload->descriptor, false);
+    rest = (Str){rest.data + MAX(written, 0), rest.size - (size_t)MAX(written, 0)};
+    return local_write(upload->descriptor, upload->path, &rest, 1, err);
+}
+
+// Direct writes start at whole blocks, so what comes before the first is written in the ordinary way.
+static MUST_USE Status stage(LocalUpload *upload, Str part, Error *err) {
+    while (part.size) {
+        bool is_aligned = (upload->size_bytes - (int64_t)upload->staged_bytes) % BLOCK_BYTES == 0;
+        size_t room = is_aligned ? STAGE_BYTES - upload->staged_bytes
+                                 : (size_t)(BLOCK_BYTES - upload->size_bytes % BLOCK_BYTES);
+        Str piece = {part.data, MIN(part.size, room)};
+        part = (Str){part.data + piece.size, part.size - piece.size};
+        upload->size_bytes += (int64_t)piece.size;
+        if (!is_aligned) {
+            TRY(local_write(upload->descriptor, upload->path, &piece, 1, err));
+            continue;
+        }
+        memcpy(upload->stage + upload->staged_bytes, piece.data, piece.size);
+        upload->staged_bytes += piece.size;
+        if (upload->staged_bytes == STAGE_BYTES) {
+            bypass_cache(upload->descriptor, true);
+            TRY(write_stage(upload, err));
+        }
     }
     return SINTER_OK;
 }
 
-static Status finish(Upload *self, G_GNUC_UNUSED Error *err) {
+static Status append(Upload *self, const Str *parts, size_t count, Error *err) {
     LocalUpload *upload = (LocalUpload *)self;
+    int64_t size_bytes = upload->size_bytes;
+    for (size_t i = 0; i < count; i++)
+        size_bytes += (int64_t)parts[i].size;
+    if (upload->store && !upload->stage && size_bytes >= STAGE_BYTES / 2)
+        upload->stage = aligned_alloc(BLOCK_BYTES, STAGE_BYTES);
+    if (!upload->stage) {
+        upload->size_bytes = size_bytes;
+        return local_write(upload->descriptor, upload->path, parts, count, err);
+    }
+    for (size_t i = 0; i < count; i++)
+        TRY(stage(upload, parts[i], err));
+    return SINTER_OK;
+}
+
+static Status finish(Upload *self, Error *err) {
+    LocalUpload *upload = (LocalUpload *)self;
+    if (upload->staged_bytes)
+        TRY(write_stage(upload, err));
     if (upload->store)
         queue_sync(upload->store, upload->path, upload->descriptor);
     upload->descriptor = -1;
@@ -140,6 +189,7 @@ static void close_upload(Upload *self) {
         close(upload->descriptor);
         local_remove(upload->store, upload->path);
     }
+    free(upload->stage);
     g_free(upload->path);
     g_free(upload);
 }

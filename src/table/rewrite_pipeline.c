@@ -1,11 +1,12 @@
 // Every worker takes whichever task frees memory soonest: write a finished row group, else encode one column
 // of one, else load more files. Files are planned and row groups written strictly in order, so all threads
-// can work on a single output. One mutex guards the pipeline; no task holds it.
+// can work on a single output. Large writes mostly wait for storage, so one more thread does only those. One
+// mutex guards the pipeline; no task holds it.
 #include "table/rewrite_pipeline.h"
 
 #include "table/segment_stream.h"
 
-enum { FILES_PER_LOAD = 64, BYTES_PER_LOAD = 1024 * 1024 };
+enum { FILES_PER_LOAD = 64, BYTES_PER_LOAD = 1024 * 1024, LARGE_WRITE_BYTES = 512 * 1024 };
 
 typedef struct {
     size_t group, count;
@@ -28,11 +29,13 @@ typedef struct {
     const Attempt *attempt;
     const RewriteJob *job;
     Advisor *advisor;
-    Arena **arenas; // for each worker's results
+    Arena **arenas; // for each worker's results, and then the writing thread's
 
     GMutex lock;
-    GCond changed;
-    bool has_failed;
+    GCond changed, writable;
+    bool has_writing_thread;
+    Status status; // of the first failure
+    Error error;
     size_t next_group; // to load
     InputPosition next_input;
     RowGroupPlanner planner; // of the group that the first load belongs to
@@ -161,7 +164,9 @@ static int larger_leaf_first(const void *a, const void *b, void *plan) {
 
 static bool start_row_group(Pipeline *pipeline) {
     RowGroupWork *work = g_queue_peek_head(&pipeline->waiting);
-    if (!work || (pipeline->started.length && !has_room(pipeline, work->plan->output_bytes)))
+    guint started = pipeline->started.length;
+    if (!work || started > (guint)pipeline->attempt->workers + 1 ||
+        (started && !has_room(pipeline, work->plan->output_bytes)))
         return false;
     g_queue_push_tail(&pipeline->started, g_queue_pop_head(&pipeline->waiting));
     pipeline->held_bytes += work->plan->output_bytes;
@@ -197,11 +202,12 @@ static MUST_USE Status run_encoding(Pipeline *pipeline, Worker *worker, RowGroup
 }
 
 // A group's row groups are neighbours in the queue, and only the first of them may be written.
-static RowGroupWork *find_writing(Pipeline *pipeline) {
+static RowGroupWork *find_writing(Pipeline *pipeline, size_t most_bytes) {
     for (GList *link = pipeline->started.head; link; link = link->next) {
         RowGroupWork *work = link->data;
         bool is_first = !link->prev || ((RowGroupWork *)link->prev->data)->group != work->group;
-        if (is_first && work->leaves_left == 0 && !work->is_being_written)
+        if (is_first && work->leaves_left == 0 && !work->is_being_written &&
+            work->plan->output_bytes <= most_bytes)
             return work;
     }
     return NULL;
@@ -249,38 +255,78 @@ static bool is_finished(const Pipeline *pipeline) {
 
 // Called and left with the lock held, like each run_ function.
 static MUST_USE Status run_next(Pipeline *pipeline, Worker *worker, Error *err) {
+    bool computes = worker->reader != NULL;
     RowGroupWork *work;
     Load *load;
-    if ((work = find_writing(pipeline))) {
+    if ((work = find_writing(pipeline,
+                             computes && pipeline->has_writing_thread ? LARGE_WRITE_BYTES : SIZE_MAX))) {
         TRY(run_writing(pipeline, worker, work, err));
-    } else if ((work = find_encoding(pipeline))) {
+    } else if (computes && (work = find_encoding(pipeline))) {
         TRY(run_encoding(pipeline, worker, work, err));
-    } else if ((load = take_load(pipeline))) {
+    } else if (computes && (load = take_load(pipeline))) {
         TRY(context_check(pipeline->job->context, err));
         TRY(run_load(pipeline, load, err));
-    } else if (!start_row_group(pipeline)) {
-        g_cond_wait(&pipeline->changed, &pipeline->lock);
+    } else if (!computes || !start_row_group(pipeline)) {
+        g_cond_wait(computes ? &pipeline->changed : &pipeline->writable, &pipeline->lock);
         return SINTER_OK;
     }
     g_cond_broadcast(&pipeline->changed);
+    if (find_writing(pipeline, SIZE_MAX))
+        g_cond_signal(&pipeline->writable);
     return SINTER_OK;
 }
 
-static Status run_worker(void *argument, size_t index, G_GNUC_UNUSED int thread, Error *err) {
+static void take_tasks(Pipeline *pipeline, Worker worker) {
+    Error error;
+    g_mutex_lock(&pipeline->lock);
+    while (pipeline->status == SINTER_OK && !is_finished(pipeline)) {
+        Status status = run_next(pipeline, &worker, &error);
+        if (status != SINTER_OK && pipeline->status == SINTER_OK) {
+            pipeline->status = status;
+            pipeline->error = error;
+        }
+    }
+    g_cond_broadcast(&pipeline->changed);
+    g_cond_signal(&pipeline->writable);
+    g_mutex_unlock(&pipeline->lock);
+}
+
+static void *run_writing_thread(void *argument) {
+    Pipeline *pipeline = argument;
+    take_tasks(pipeline, (Worker){pipeline->arenas[pipeline->attempt->workers]});
+    return NULL;
+}
+
+static Status run_worker(void *argument, size_t index, G_GNUC_UNUSED int thread, G_GNUC_UNUSED Error *err) {
     Pipeline *pipeline = argument;
     Budget *budget = pipeline->job->context->budget;
     g_autoptr(Codecs) codecs = codecs_new();
     g_autoptr(LeafReader) reader = leaf_reader_new(budget, codecs);
     g_autoptr(ChunkWriter) writer = chunk_writer_new(budget, codecs);
-    Worker worker = {pipeline->arenas[index], reader, writer};
-    Status status = SINTER_OK;
+    take_tasks(pipeline, (Worker){pipeline->arenas[index], reader, writer});
+    return SINTER_OK;
+}
+
+static MUST_USE Status run_threads(Pipeline *pipeline, Error *err) {
     g_mutex_lock(&pipeline->lock);
-    while (status == SINTER_OK && !pipeline->has_failed && !is_finished(pipeline))
-        status = run_next(pipeline, &worker, err);
-    pipeline->has_failed |= status != SINTER_OK;
-    g_cond_broadcast(&pipeline->changed);
+    GThread *writing = g_thread_try_new("writing", run_writing_thread, pipeline, NULL);
+    pipeline->has_writing_thread = writing != NULL;
     g_mutex_unlock(&pipeline->lock);
-    return status;
+    Error cancelled;
+    Status status = context_parallel(pipeline->job->context, (size_t)pipeline->attempt->workers, run_worker,
+                                     pipeline, &cancelled);
+    g_mutex_lock(&pipeline->lock);
+    if (pipeline->status == SINTER_OK && !is_finished(pipeline)) { // before any worker started
+        pipeline->status = status;
+        pipeline->error = cancelled;
+    }
+    g_cond_signal(&pipeline->writable);
+    g_mutex_unlock(&pipeline->lock);
+    if (writing)
+        g_thread_join(writing);
+    if (pipeline->status != SINTER_OK)
+        *err = pipeline->error;
+    return pipeline->status;
 }
 
 static void pipeline_clear(Pipeline *pipeline) {
@@ -294,16 +340,18 @@ static void pipeline_clear(Pipeline *pipeline) {
     advisor_free(pipeline->advisor);
     g_free(pipeline->arenas);
     g_cond_clear(&pipeline->changed);
+    g_cond_clear(&pipeline->writable);
     g_mutex_clear(&pipeline->lock);
 }
 
 Status rewrite_pipeline_run(const Attempt *attempt, Arena *arena, Error *err) {
     const RewriteJob *job = attempt->job;
-    Pipeline pipeline = {attempt, job, advisor_new(job->layout), g_new(Arena *, attempt->workers),
+    Pipeline pipeline = {attempt, job, advisor_new(job->layout), g_new(Arena *, attempt->workers + 1),
                          .progress.phase = "compacting"};
     g_mutex_init(&pipeline.lock);
     g_cond_init(&pipeline.changed);
-    for (int i = 0; i < attempt->workers; i++)
+    g_cond_init(&pipeline.writable);
+    for (int i = 0; i <= attempt->workers; i++)
         pipeline.arenas[i] = arena_defer(arena, arena_new(), (void (*)(void *))arena_free);
     for (size_t i = 0; i < attempt->group_count; i++) {
         const RollingWriter *writer = &attempt->groups[i].writer;
@@ -313,7 +361,7 @@ Status rewrite_pipeline_run(const Attempt *attempt, Arena *arena, Error *err) {
     }
     context_progress(job->context, pipeline.progress);
     seek_group(&pipeline, 0);
-    Status status = context_parallel(job->context, (size_t)attempt->workers, run_worker, &pipeline, err);
+    Status status = run_threads(&pipeline, err);
     pipeline_clear(&pipeline);
     return status;
 }

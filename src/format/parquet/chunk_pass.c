@@ -45,7 +45,7 @@ void chunk_pass_clear(ChunkPass *pass) {
 static bool may_copy(const Run *run, const LeafBatch *batch) {
     const WriteOptions *options = run->job->options;
     const Stored *stored = &batch->stored;
-    if (!run->plan.copies || stored->kind == STORED_NOTHING)
+    if (!run->plan.copies || stored->kind == STORED_NOTHING || batch->value_count == 0)
         return false;
     if (options->page_limits_are_strict)
         return stored->plain.size <= options->page_bytes && batch->row_count <= options->page_rows;
