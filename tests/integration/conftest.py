@@ -10,9 +10,12 @@ pytest.register_assert_rewrite("support")
 
 from pyiceberg.catalog.sql import SqlCatalog
 
+from support.quirks import keep_null_lists_in_pyiceberg
 from support.runner import FIXTURES, RELEASE_BINARY, SANITIZED_BINARY, Sinter
 
 FIXTURES_ABSENT = "../shared/fixtures is absent"
+
+keep_null_lists_in_pyiceberg()
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ def connect_duckdb() -> duckdb.DuckDBPyConnection:
 
 def query(sql: str, *parameters) -> pa.Table:
     with connect_duckdb() as connection:
-        return connection.execute(sql, parameters).to_arrow_table()
+        return connection.sql(sql, params=parameters).to_arrow_table()
 
 
 def assert_all_read(path: Path, expected: pa.Table) -> None:
