@@ -131,9 +131,9 @@ void console_progress(void *user, const char *phase, int64_t done_bytes, int64_t
     const char *figures = arena_printf(arena, "%d%%  %s of %s", (int)(fraction * 100),
                                        display_size(arena, done_bytes), display_size(arena, total_bytes));
     double elapsed_ms = (double)(now_us - console->phase_start_us) / 1000;
-    if (elapsed_ms > 1000 && fraction > 0.001 && fraction < 1)
-        figures = arena_printf(arena, "%s, %s left", figures,
-                               display_duration(arena, (int64_t)(elapsed_ms * (1 - fraction) / fraction)));
+    double left_ms = fraction > 0.001 ? elapsed_ms * (1 - fraction) / fraction : 0;
+    if (elapsed_ms > 1000 && left_ms > 1000)
+        figures = arena_printf(arena, "%s, %s left", figures, display_duration(arena, (int64_t)left_ms));
     if (console->draws_bar)
         draw_bar(console, fraction, figures);
     else
