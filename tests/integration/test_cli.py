@@ -26,8 +26,6 @@ COMMANDS = ["compact", "tables", "describe", "snapshots", "files", "scan", "regi
 
 INDEX = FIXTURES / "tables" / "index.json"
 FIXTURE_TABLES = json.loads(INDEX.read_text()) if INDEX.exists() else []
-# Edited by hand upstream, to a snapshot id that does not fit in Iceberg's long.
-INVALID_TABLE = "duckdb_equality_extra_column"
 
 
 @pytest.fixture
@@ -201,9 +199,6 @@ def test_a_snapshot_or_tag_has_its_own_schema_and_a_branch_the_current_one(sinte
 def test_scan_gives_the_live_rows_of_other_engines_or_refuses_by_name(sinter, fixtures, entry):
     folder = fixtures / "tables" / entry["name"]
     arguments = [folder / entry["metadata"], "--map-path", f"{entry['location']}={folder}"]
-    if entry["name"] == INVALID_TABLE:
-        assert "snapshot-id" in sinter("scan", *arguments, status=1).stderr
-        return
     assert len(sinter.json("files", *arguments)) == entry["data_files"] + entry["delete_files"]
     assert sinter.json("describe", *arguments)["format_version"] == entry["format_version"]
 
