@@ -18,7 +18,7 @@ Status manifest_read_all(Budget *budget, Arena *arena, Str avro, const ManifestF
 }
 
 static bool same_bytes(Str a, Str b) {
-    return !a.data == !b.data && str_equal(a, b);
+    return a.data && b.data ? str_equal(a, b) : a.data == b.data;
 }
 
 static bool same_optional(OptionalInt a, OptionalInt b) {
