@@ -8,7 +8,8 @@ enum {
     BYTES_PER_WORKER = 48 * 1024 * 1024, // its pages and dictionaries, three times over
     ROW_GROUPS_IN_MEMORY = 8,
     DICTIONARIES_IN_MEMORY = 32, // a dictionary's hash table takes several times what it does
-    ATTEMPTS = 4,
+    SMALLEST_PAGE_BYTES = 32 * 1024,
+    ATTEMPTS = 6,
     SHRINK_PER_ATTEMPT = 4,
 };
 
@@ -20,8 +21,9 @@ static MUST_USE Status run_attempts(const RewriteJob *job, WriteOptions *options
     for (int tried = 1;; tried++, attempt.workers = 1, free_bytes /= SHRINK_PER_ATTEMPT) {
         attempt.row_group_bytes = free_bytes / ROW_GROUPS_IN_MEMORY;
         attempt.held_bytes = free_bytes / 2;
-        options->dictionary_bytes = MIN(options->dictionary_bytes, free_bytes / DICTIONARIES_IN_MEMORY + 1);
-        options->page_bytes = MIN(options->page_bytes, free_bytes / DICTIONARIES_IN_MEMORY + 1);
+        size_t page_bytes = MAX(free_bytes / DICTIONARIES_IN_MEMORY, SMALLEST_PAGE_BYTES);
+        options->dictionary_bytes = MIN(options->dictionary_bytes, page_bytes);
+        options->page_bytes = MIN(options->page_bytes, page_bytes);
         Status status = rewrite_pipeline_run(&attempt, arena, err);
         if (status != SINTER_NO_MEMORY || tried == ATTEMPTS)
             return status;
