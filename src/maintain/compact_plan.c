@@ -145,10 +145,15 @@ static int compare_sizes(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-// Sorts the files by size, and says how many of the smallest belong together. Each rewrite of a file then
-// grows it by a third or more, so a row is rewritten only a logarithmic number of times.
+// Says how many of the smallest files belong together, sorting by size unless they all do. Each rewrite of a
+// file then grows it by a third or more, so a row is rewritten only a logarithmic number of times.
 static size_t count_lowest_tier(const Planner *planner, FileList small) {
     int64_t floor_bytes = MIN(TIER_FLOOR_BYTES, planner->plan->target_size_bytes / TIER_FLOOR_SHARE);
+    size_t tiny_count = 0;
+    while (tiny_count < small.count && size_of(small.items[tiny_count]) <= floor_bytes)
+        tiny_count++;
+    if (tiny_count == small.count)
+        return tiny_count;
     qsort(small.items, small.count, sizeof *small.items, compare_sizes);
     size_t count = 1;
     int64_t smaller_bytes = size_of(small.items[0]);

@@ -185,6 +185,23 @@ static void test_files_that_stay_keep_their_entries(void) {
     test_table_assert_rows(table);
 }
 
+static void test_a_branch_keeps_its_retention(void) {
+    g_autoptr(TestTable) table = test_table_new((TestTableOptions){0});
+    append_files(table, 2, 3);
+    int64_t head_id = test_table_files(table)->snapshot->id;
+    rival_update(table,
+                 "{'action': 'set-snapshot-ref', 'ref-name': 'audit', 'type': 'branch', 'max-ref-age-ms': 7, "
+                 "'snapshot-id': %" PRId64 "}",
+                 head_id);
+    CompactResult result = compact(table, (CompactOptions){.branch = "audit"});
+    const LiveFiles *files = test_table_files(table);
+    g_assert_cmpint(files->snapshot->id, ==, head_id);
+    json_auto_t *expected = json_pack("{ss si sI}", "type", "branch", "max-ref-age-ms", 7, "snapshot-id",
+                                      (json_int_t)result.snapshot_id);
+    g_assert_true(
+        json_equal(json_object_get(json_object_get(files->metadata->tree, "refs"), "audit"), expected));
+}
+
 static void test_many_partitions_in_little_memory(void) {
     g_autoptr(TestTable) table = test_table_new((TestTableOptions){.threads = 2, .memory_bytes = 16 << 20});
     rival_update(table,
@@ -245,6 +262,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/compact/min-input-files", test_min_input_files);
     g_test_add_func("/compact/left", test_files_with_deletes_or_two_entries_are_left);
     g_test_add_func("/compact/survivors", test_files_that_stay_keep_their_entries);
+    g_test_add_func("/compact/branch", test_a_branch_keeps_its_retention);
     g_test_add_func("/compact/many-partitions", test_many_partitions_in_little_memory);
     g_test_add_func("/compact/refused", test_what_cannot_be_done_is_refused_by_name);
     return g_test_run();
