@@ -63,7 +63,7 @@ const char *location_absolute(Arena *arena, const char *location) {
 bool location_same_place(const char *a, const char *b) {
     const char *path_a = location_local_path(a), *path_b = location_local_path(b);
     if (!path_a || !path_b)
-        return strcmp(a, b) == 0;
+        return g_strcmp0(a, b) == 0;
     struct stat status_a, status_b;
     return stat(path_a, &status_a) == 0 && stat(path_b, &status_b) == 0 &&
            status_a.st_dev == status_b.st_dev && status_a.st_ino == status_b.st_ino;
