@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { CREATE_ATTEMPTS = 8 };
+enum { CREATE_ATTEMPTS = 8, MAX_GUESSED_BYTES = 256 * 1024 };
 
 Status local_path_of(const char *location, const char **out, Error *err) {
     *out = location_local_path(location);
@@ -45,10 +45,25 @@ static MUST_USE Status read_exactly(int descriptor, const char *path, int64_t of
     return SINTER_OK;
 }
 
+// Asking for a byte more than expected shows the size without a system call of its own, which is a good part
+// of what a small file costs. If the hint is wrong, or anything fails, the caller starts again.
+static bool read_as_expected(int descriptor, ReadRequest *request) {
+    int64_t size_bytes = request->expected_size_bytes;
+    Error ignored;
+    if (size_bytes <= 0 || size_bytes > MAX_GUESSED_BYTES ||
+        (request->kind != READ_WHOLE && size_bytes > request->whole_limit_bytes) ||
+        buffer_reset(request->into, (size_t)size_bytes, &ignored) != SINTER_OK)
+        return false;
+    request->file_size_bytes = size_bytes;
+    return pread(descriptor, request->into->data, (size_t)size_bytes + 1, 0) == size_bytes; // into the slack
+}
+
 static MUST_USE Status read_open_file(int descriptor, const char *path, ReadRequest *request, Error *err) {
     if (request->kind == READ_RANGE)
         return read_exactly(descriptor, path, request->offset_bytes, request->length_bytes, request->into,
                             err);
+    if (read_as_expected(descriptor, request))
+        return SINTER_OK;
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return local_failure("read", path, errno, err);

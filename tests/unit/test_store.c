@@ -48,7 +48,10 @@ static void test_reads(Fixture *f, G_GNUC_UNUSED const void *kind) {
     const char *file = at(f, "a=1%2F+/b/digits");
     ASSERT_OK(store_write(f->store, file, str_of("0123456789"), err));
     ASSERT_OK(store_flush(f->store, err));
-    assert_reads(f, (ReadRequest){file, READ_WHOLE, .expected_size_bytes = 3}, "0123456789");
+    for (int64_t hint_bytes = 8; hint_bytes <= 12; hint_bytes++) {
+        assert_reads(f, (ReadRequest){file, READ_WHOLE, .expected_size_bytes = hint_bytes}, "0123456789");
+        assert_reads(f, (ReadRequest){file, READ_WHOLE_OR_TAIL, 0, 3, 9, hint_bytes}, "789");
+    }
     assert_reads(f, (ReadRequest){file, READ_RANGE, 2, 3}, "234");
     assert_reads(f, (ReadRequest){file, READ_WHOLE_OR_TAIL, 0, 3, 10}, "0123456789");
     assert_reads(f, (ReadRequest){file, READ_WHOLE_OR_TAIL, 0, 3, 9}, "789");
