@@ -92,7 +92,9 @@ static Status bind_node(Builder *builder, const Match *match, Error *err) {
                   : kind == TYPE_LIST ? SHAPE_LIST
                   : kind == TYPE_MAP  ? SHAPE_MAP
                                       : SHAPE_COLUMN;
-    if (match->twin->shape != shape)
+    // Parquet allows a map without values to be read as the list of its keys, and Arrow does so.
+    bool is_set = match->twin->shape == SHAPE_MAP && match->twin->child_count == 1;
+    if (match->twin->shape != shape && !(is_set && shape == SHAPE_LIST))
         return FAIL(err, SINTER_UNSUPPORTED, "column %s is %s in the table, but %s in the file",
                     node->field->name, shapes[shape], shapes[match->twin->shape]);
     if (shape != SHAPE_COLUMN)

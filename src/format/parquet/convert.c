@@ -62,6 +62,10 @@ static bool choose(const FileColumn *column, const Leaf *leaf, Conversion *out) 
                (column->meaning == MEANING_FLOAT16 && column->width == 2);
     case TYPE_DECIMAL:
         out->kind = stored_alike ? CONVERT_NOTHING : CONVERT_DECIMAL;
+        if (column->meaning == MEANING_UNSIGNED) { // Spark declares a uint64 as decimal(20, 0)
+            out->kind = CONVERT_DECIMAL;
+            return is_integer(column) && type->scale == 0;
+        }
         return column->meaning == MEANING_DECIMAL && column->scale == type->scale &&
                (is_integer(column) || has_bytes);
     case TYPE_STRING:
@@ -69,7 +73,8 @@ static bool choose(const FileColumn *column, const Leaf *leaf, Conversion *out) 
     case TYPE_UUID:
     case TYPE_FIXED:
         out->kind = stored_alike ? CONVERT_NOTHING : CONVERT_BYTES;
-        return has_bytes && column->meaning != MEANING_DECIMAL &&
+        // Engines that read an annotated value as a string spell it out; its bytes are not that text.
+        return has_bytes && (type->kind == TYPE_STRING ? plain : column->meaning != MEANING_DECIMAL) &&
                (stored_alike || !column->width || !leaf->width);
     default: return choose_time(column, leaf, out);
     }
@@ -78,8 +83,8 @@ static bool choose(const FileColumn *column, const Leaf *leaf, Conversion *out) 
 Status conversion_choose(const FileColumn *column, const Leaf *leaf, Conversion *out, Error *err) {
     static const char *const physicals[] = {"BOOLEAN", "INT32",  "INT64",      "INT96",
                                             "FLOAT",   "DOUBLE", "BYTE_ARRAY", "FIXED_LEN_BYTE_ARRAY"};
-    static const char *const meanings[] = {"",      " unsigned",  " decimal", " date",
-                                           " time", " timestamp", " float16", " null"};
+    static const char *const meanings[] = {"",           " unsigned", " decimal", " date", " time",
+                                           " timestamp", " float16",  " uuid",    " null"};
     *out = (Conversion){column->meaning == MEANING_NULL ? CONVERT_ONLY_NULLS : CONVERT_NOTHING};
     if (column->meaning == MEANING_NULL || choose(column, leaf, out))
         return SINTER_OK;
@@ -112,9 +117,21 @@ static bool convert_integer(const Conversion *conversion, const FileColumn *colu
 
 // Digits past the table's unit are dropped here, as by every reader: they were never part of its value.
 static bool convert_int96(const Conversion *conversion, const Leaf *leaf, Str from, uint8_t *to) {
-    __int128 days = (int64_t)(int32_t)load_u32(from.data + 8) - JULIAN_DAY_OF_1970;
-    return put_integer(
-        leaf, days * conversion->multiplier + (int64_t)load_u64(from.data) / conversion->divisor, to);
+    __int128 julian = (__int128)(int32_t)load_u32(from.data + 8) * conversion->multiplier +
+                      (int64_t)load_u64(from.data) / conversion->divisor;
+    __int128 value = julian - (__int128)JULIAN_DAY_OF_1970 * conversion->multiplier;
+    // Spark moves microseconds to the Julian epoch in 64 bits, which wraps for the latest timestamps.
+    if (conversion->divisor > 1 && value < INT64_MIN && julian >= INT64_MIN)
+        value += (__int128)1 << 64;
+    return put_integer(leaf, value, to);
+}
+
+static float widen_float16(const uint8_t *from) {
+    int exponent = from[1] >> 2 & 31, fraction = (from[1] & 3) << 8 | from[0];
+    float value = ldexpf((float)(exponent ? fraction + 1024 : fraction), MAX(exponent, 1) - 25);
+    if (exponent == 31) // infinity, or a NaN with its payload
+        memcpy(&value, &(uint32_t){0x7f800000 | (uint32_t)fraction << 13}, sizeof value);
+    return copysignf(value, from[1] >> 7 ? -1.0F : 1.0F);
 }
 
 static bool convert_float(const Leaf *leaf, Str from, uint8_t *to) {
@@ -122,11 +139,7 @@ static bool convert_float(const Leaf *leaf, Str from, uint8_t *to) {
     if (from.size == sizeof value) {
         memcpy(&value, from.data, sizeof value);
     } else {
-        int exponent = from.data[1] >> 2 & 31, fraction = (from.data[1] & 3) << 8 | from.data[0];
-        value = exponent == 31
-                    ? (fraction ? NAN : INFINITY)
-                    : ldexpf((float)(exponent ? fraction + 1024 : fraction), MAX(exponent, 1) - 25);
-        value = from.data[1] >> 7 ? -value : value;
+        value = widen_float16(from.data);
     }
     if (leaf->width == sizeof value)
         memcpy(to, &value, sizeof value);

@@ -7,9 +7,43 @@ static const char *mapped_name(const FileNode *parent, size_t child) {
     return parent->shape == SHAPE_LIST ? "element" : child == 0 ? "key" : "value";
 }
 
-static void apply_mapping(FileNode *node, const NameMapping *mapping) {
+// A name in a file need not be UTF-8.
+static char *fold_case(const char *name) {
+    return g_utf8_validate(name, -1, NULL) ? g_utf8_casefold(name, -1) : g_strdup(name);
+}
+
+// Hive lowers the case of a table's names but not of its files'. Some engines then find the column and others
+// read nulls, so neither result may be made permanent.
+static MUST_USE Status check_case(const FileNode *node, const NameMapping *mapping, Error *err) {
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_int_hash, g_int_equal);
+    g_autoptr(GHashTable) unmapped = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < node->child_count; i++) {
+        FileNode *child = &node->children[i];
+        if (child->id >= 0)
+            g_hash_table_add(ids, &child->id);
+        else
+            g_hash_table_insert(unmapped, fold_case(child->name), child);
+    }
+    for (size_t i = 0; i < mapping->field_count; i++) {
+        const NameMapping *entry = &mapping->fields[i];
+        if (entry->field_id < 0 || g_hash_table_contains(ids, &entry->field_id))
+            continue;
+        for (size_t n = 0; n < entry->name_count; n++) {
+            g_autofree char *folded = fold_case(entry->names[n]);
+            const FileNode *child = g_hash_table_lookup(unmapped, folded);
+            if (child)
+                return FAIL(err, SINTER_UNSUPPORTED,
+                            "its column %s is spelled %s in the name mapping, so its values would become "
+                            "null. Add the file's spelling to the table property schema.name-mapping.default",
+                            child->name, entry->names[n]);
+        }
+    }
+    return SINTER_OK;
+}
+
+static MUST_USE Status apply_mapping(FileNode *node, const NameMapping *mapping, Error *err) {
     if (node->child_count == 0)
-        return;
+        return SINTER_OK;
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < mapping->field_count; i++)
         for (size_t n = 0; n < mapping->fields[i].name_count; n++)
@@ -17,7 +51,7 @@ static void apply_mapping(FileNode *node, const NameMapping *mapping) {
     for (size_t i = 0; i < node->child_count; i++) {
         FileNode *child = &node->children[i];
         const NameMapping *entry = g_hash_table_lookup(by_name, mapped_name(node, i));
-        if (!entry && node->shape == SHAPE_LIST && mapping->field_count == 1)
+        if (!entry && node->shape != SHAPE_STRUCT && node->child_count == 1 && mapping->field_count == 1)
             entry = mapping->fields;
         if (!entry)
             continue;
@@ -25,8 +59,9 @@ static void apply_mapping(FileNode *node, const NameMapping *mapping) {
             child->id = entry->field_id;
             child->id_is_inferred = true;
         }
-        apply_mapping(child, entry);
+        TRY(apply_mapping(child, entry, err));
     }
+    return node->shape == SHAPE_STRUCT ? check_case(node, mapping, err) : SINTER_OK;
 }
 
 static GHashTable *index_by_name(const Type *type) {
@@ -82,7 +117,7 @@ static MUST_USE Status check_related(const FileNode *root, const Type *table, Er
 Status field_ids_assign(FileSchema *file, const Schema *table_schema, const NameMapping *mapping,
                         Error *err) {
     if (mapping)
-        apply_mapping(&file->root, mapping);
+        TRY(apply_mapping(&file->root, mapping, err));
     else if (!file->has_ids)
         TRY(apply_positions(&file->root, &table_schema->root, true, err));
     return check_related(&file->root, &table_schema->root, err);

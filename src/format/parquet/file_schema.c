@@ -98,6 +98,7 @@ static MUST_USE Status add_column(Walk *walk, const Element *element, const File
     case LOGICAL_DECIMAL: column.meaning = MEANING_DECIMAL, column.scale = element->scale; break;
     case LOGICAL_DATE: column.meaning = MEANING_DATE; break;
     case LOGICAL_FLOAT16: column.meaning = MEANING_FLOAT16; break;
+    case LOGICAL_UUID: column.meaning = MEANING_UUID; break;
     case LOGICAL_NULL: column.meaning = MEANING_NULL; break;
     case LOGICAL_TIME:
     case LOGICAL_TIMESTAMP:

@@ -12,6 +12,7 @@ typedef enum {
     MEANING_TIME,
     MEANING_TIMESTAMP,
     MEANING_FLOAT16,
+    MEANING_UUID,
     MEANING_NULL, // every value is null
 } Meaning;
 
