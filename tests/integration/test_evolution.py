@@ -5,6 +5,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.expressions import EqualTo
 from pyiceberg.types import (
     DecimalType,
     DoubleType,
@@ -16,7 +17,7 @@ from pyiceberg.types import (
 )
 
 from support.compare import assert_same_rows
-from support.data import NESTED, SIMPLE, random_batches, simple_batches
+from support.data import NESTED, ODD_NAMES, SIMPLE, odd_name_batches, random_batches, simple_batches
 from support.readers import assert_all_read
 from support.tables import NAME, adopt_files, compact, left_unchanged, make_table, only_path, read
 
@@ -70,10 +71,15 @@ def test_decimals_widen_across_physical_types(sinter, catalog, before, after):
     assert_all_read(only_path(table), expected)
 
 
-def test_names_that_writers_escape_are_bound_by_id(sinter, catalog):
-    names = ["id", "unit price €", "1st"]
-    table = make_table(catalog, [batch.rename_columns(names) for batch in simple_batches()])
-    compact(sinter, table)
+def test_names_that_writers_escape_can_be_read_and_filtered_on(sinter, catalog):
+    rows = pa.concat_tables(batches := odd_name_batches())
+    table = make_table(catalog, batches)
+
+    compact(sinter, table, "--verify", expected=rows)
+
+    for name in ODD_NAMES:
+        assert_same_rows(read(table, row_filter=EqualTo(name, f"{name} 123")), rows.slice(123, 1), name)
+    assert_same_rows(read(table, row_filter=EqualTo("home address.post code", -123)), rows.slice(123, 1))
 
 
 def write_without_ids(folder, batches) -> list:
@@ -105,3 +111,15 @@ def test_files_that_cannot_be_bound_are_refused_rather_than_nulled(sinter, catal
         message = sinter("compact", NAME, status=1).stderr
     assert "imported-" in message
     assert "mapping" in message
+
+
+def test_a_column_that_the_mapping_misses_only_by_case_is_refused(sinter, catalog, tmp_path):
+    table = catalog.create_table(NAME, SIMPLE)
+    batches = simple_batches()
+    adopt_files(table, write_without_ids(tmp_path, [b.rename_columns({"note": "Note"}) for b in batches]))
+    with left_unchanged(table):
+        assert "Note is spelled note" in sinter("compact", NAME, status=1).stderr
+
+    mapping = table.properties["schema.name-mapping.default"].replace('"note"', '"note", "Note"')
+    table.transaction().set_properties({"schema.name-mapping.default": mapping}).commit_transaction()
+    compact(sinter, table, expected=pa.concat_tables(batches))

@@ -62,6 +62,7 @@ ODD_STRINGS = [
     "\U0010ffff" * 20,
     "z" * 300,
 ]
+ODD_NAMES = ["unit price €", "a.b", "größe", "日付", "1st"]
 ODD_BYTES = [b"", b"\x00", b"\xff" * 20, b"\x80\x7f"]
 
 
@@ -137,3 +138,10 @@ def simple_rows(first_id: int, count: int, null_share: float = 0) -> pa.Table:
 
 def simple_batches(batch_count: int = 6, rows_each: int = 100) -> list[pa.Table]:
     return [simple_rows(i * rows_each, rows_each) for i in range(batch_count)]
+
+
+def odd_name_batches() -> list[pa.Table]:
+    """No value occurs twice, in one column or in two."""
+    columns = {name: [f"{name} {i}" for i in range(300)] for name in ODD_NAMES}
+    rows = pa.table({"id": range(300), **columns, "home address": [{"post code": -i} for i in range(300)]})
+    return [rows.slice(first, 60) for first in range(0, 300, 60)]

@@ -1,18 +1,19 @@
 """Walks a column's page headers, which no Python library exposes."""
 
-import io
 from pathlib import Path
 from typing import NamedTuple
 
 from support.readers import chunks
 
 TRUE, FALSE, BINARY, STRUCT = 1, 2, 8, 12
-DICTIONARY_PAGE = 2
+DICTIONARY, INDICES, PLAIN = "dictionary", "indices", "plain"
 
 
 class Page(NamedTuple):
+    kind: str
     size_bytes: int  # uncompressed
     value_count: int
+    stored: bytes  # without the levels of a version 2 page, which are not compressed
 
 
 def read_varint(stream) -> int:
@@ -37,17 +38,27 @@ def read_struct(stream) -> dict:
     return fields
 
 
+def read_page(stream) -> Page:
+    header = read_struct(stream)
+    size_bytes, stored = header[2], stream.read(header[3])
+    if dictionary := header.get(7):
+        return Page(DICTIONARY, size_bytes, dictionary[1], stored)
+    if version_2 := header.get(8):
+        count, encoding, stored = version_2[1], version_2[4], stored[version_2[5] + version_2[6] :]
+    else:
+        count, encoding = header[5][1], header[5][2]
+    return Page(INDICES if encoding else PLAIN, size_bytes, count, stored)
+
+
+def pages(path: Path, column: str) -> list[Page]:
+    found = []
+    with path.open("rb") as stream:
+        for chunk in chunks(path, column):
+            start = stream.seek(chunk.dictionary_page_offset or chunk.data_page_offset)
+            while stream.tell() < start + chunk.total_compressed_size:
+                found.append(read_page(stream))
+    return found
+
+
 def data_pages(path: Path, column: str) -> list[Page]:
-    pages = []
-    stream = io.BytesIO(path.read_bytes())
-    for chunk in chunks(path, column):
-        end = (
-            stream.seek(chunk.dictionary_page_offset or chunk.data_page_offset) + chunk.total_compressed_size
-        )
-        while stream.tell() < end:
-            header = read_struct(stream)
-            kind, size_bytes, stored_bytes = header[1], header[2], header[3]
-            if kind != DICTIONARY_PAGE:
-                pages.append(Page(size_bytes, (header.get(5) or header[8])[1]))
-            stream.seek(stored_bytes, io.SEEK_CUR)
-    return pages
+    return [page for page in pages(path, column) if page.kind != DICTIONARY]

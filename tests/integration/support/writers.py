@@ -16,7 +16,7 @@ FIXED = ["price", "total", "huge"]
 
 
 def arrow(**options):
-    return partial(pq.write_table, store_schema=False, **options)
+    return partial(pq.write_table, store_schema=False, **({"data_page_version": "1.0"} | options))
 
 
 def arrow_encoded(encoding: str, columns: list[str], **options):
