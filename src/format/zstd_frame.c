@@ -1,10 +1,13 @@
 #include "format/zstd_frame.h"
 
+#include "format/zstd_sequences.h"
+
 #include <zstd.h>
 
 enum { SINGLE_SEGMENT = 0x20, HAS_CHECKSUM = 0x04, FOUR_BYTE_SIZE = 0x80, FRAME_HEADER_BYTES = 9 };
 enum { BLOCK_RAW = 0, BLOCK_COMPRESSED = 2, BLOCK_HEADER_BYTES = 3, BLOCK_BYTES = 128 * 1024 };
-enum { SHORTEST_MATCH = 3, ALL_TABLES_OF_ONE_SYMBOL = 0x54, LARGE_RAW_LITERALS = 0x0c };
+enum { LARGE_RAW_LITERALS = 0x0c, LITERALS_HEADER_BYTES = 3 };
+enum { CHANGES_PER_BLOCK = 8191 }; // so that every length fits a Sequence
 
 // Decoders stall on copying bytes that they have only just written, so a match reaches this far back.
 enum { MATCH_INTEGERS = 16, FEWEST_INTEGERS = 4 * MATCH_INTEGERS };
@@ -49,58 +52,99 @@ uint8_t *zstd_frame_splice(Str prefix, Str frame, size_t content_bytes, uint8_t 
     return mempcpy(to, frame.data + header, blocks);
 }
 
-DirectContent zstd_frame_examine(Str bytes, size_t integer_count) {
-    if (integer_count < FEWEST_INTEGERS)
-        return (DirectContent){bytes};
-    const uint8_t *integers = bytes.data + bytes.size - 8 * integer_count;
-    uint64_t first = load_u64(integers), differences = 1;
-    for (size_t i = 0; i + 4 <= integer_count && differences >> (64 - 8 * SHORTEST_MATCH) == 0; i += 4)
-        for (size_t j = i; j < i + 4; j++)
-            differences |= load_u64(integers + 8 * j) ^ first;
-    for (size_t i = integer_count - 4; i < integer_count; i++)
-        differences |= load_u64(integers + 8 * i) ^ first;
-    unsigned varying_bytes = 8 - (unsigned)__builtin_clzll(differences) / 8;
-    return varying_bytes + SHORTEST_MATCH <= 8 ? (DirectContent){bytes, integer_count, varying_bytes}
-                                               : (DirectContent){bytes};
+static uint8_t *literals_of(uint8_t *block) {
+    return block + BLOCK_HEADER_BYTES + LITERALS_HEADER_BYTES;
 }
 
-// One sequence for each integer: its varying bytes as literals, and a match for the rest. All the sequences
-// of a block are alike, so they take no bits; but the first states the offset, which the others repeat.
-static uint8_t *put_integer_block(const uint8_t *integers, size_t count, unsigned varying_bytes,
-                                  bool is_first, bool is_last, uint8_t *block) {
-    uint8_t *to = block + BLOCK_HEADER_BYTES;
-    store_u32(to, (uint32_t)(count * varying_bytes) << 4 | LARGE_RAW_LITERALS);
-    to += 3;
+static void put_compressed_headers(uint8_t *block, const uint8_t *literals_end, const uint8_t *end,
+                                   bool is_last) {
+    put_block_header(BLOCK_COMPRESSED, (size_t)(end - block) - BLOCK_HEADER_BYTES, is_last, block);
+    uint32_t header = (uint32_t)(literals_end - literals_of(block)) << 4 | LARGE_RAW_LITERALS;
+    memcpy(block + BLOCK_HEADER_BYTES, &header, LITERALS_HEADER_BYTES);
+}
+
+static uint8_t *put_narrow_block(const uint8_t *integers, size_t count, unsigned varying_bytes,
+                                 OffsetValue offset, bool is_last, uint8_t *block) {
+    uint8_t *to = literals_of(block);
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++, to += varying_bytes)
         store_u64(to, load_u64(integers + 8 * i));
-    if (count >= 128)
-        *to++ = (uint8_t)(0x80 | count >> 8);
-    *to++ = (uint8_t)count;
-    _Static_assert((8 * MATCH_INTEGERS + 3) >> 7 == 1, "an offset of code 7 and its end mark are one byte");
-    const uint8_t sequences[] = {ALL_TABLES_OF_ONE_SYMBOL, (uint8_t)varying_bytes, is_first ? 7 : 0,
-                                 (uint8_t)(8 - varying_bytes - SHORTEST_MATCH),
-                                 is_first ? 8 * MATCH_INTEGERS + 3 : 1};
-    to = mempcpy(to, sequences, sizeof sequences);
-    put_block_header(BLOCK_COMPRESSED, (size_t)(to - block) - BLOCK_HEADER_BYTES, is_last, block);
-    return to;
+    Sequence sequence = {(uint16_t)varying_bytes, (uint16_t)(8 - varying_bytes)};
+    uint8_t *end = zstd_sequences_write_alike(sequence, count, offset, to);
+    put_compressed_headers(block, to, end, is_last);
+    return end;
 }
 
-uint8_t *zstd_frame_direct(DirectContent content, uint8_t *to) {
-    size_t left = content.integer_count ? content.integer_count - MATCH_INTEGERS : 0;
+uint8_t *zstd_frame_narrow(FrameContent content, unsigned varying_bytes, uint8_t *to) {
+    bool matches = content.integer_count >= FEWEST_INTEGERS && varying_bytes + ZSTD_SHORTEST_MATCH <= 8;
+    size_t left = matches ? content.integer_count - MATCH_INTEGERS : 0;
     Str head = {content.bytes.data, content.bytes.size - 8 * left};
     to = put_raw_blocks(head, left == 0, put_frame_header(content.bytes.size, to));
     for (const uint8_t *first = head.data + head.size, *at = first; left;) {
         size_t count = at == first ? 1 : MIN(left, BLOCK_BYTES / 8);
         left -= count;
-        to = put_integer_block(at, count, content.varying_bytes, at == first, left == 0, to);
+        to = put_narrow_block(at, count, MAX(varying_bytes, 1), at == first ? OFFSET_128 : OFFSET_AS_BEFORE,
+                              left == 0, to);
         at += 8 * count;
     }
     return to;
 }
 
-size_t zstd_frame_direct_bytes(DirectContent content) {
-    size_t matched =
-        content.integer_count ? (content.integer_count - MATCH_INTEGERS) * (8 - content.varying_bytes) : 0;
-    return FRAME_HEADER_BYTES + BLOCK_HEADER_BYTES + content.bytes.size - matched + (matched ? 32 : 0);
+// Finds the sequences of a block of integers, the first of which is all literals, and writes the literals.
+static size_t find_changes(const uint8_t *integers, size_t count, Sequence *sequences, uint8_t **literals) {
+    uint16_t changed[CHANGES_PER_BLOCK];
+    size_t changes = 0, found = 0, literals_start = 0, literals_end = 8;
+    for (size_t at = 8; at < 8 * count; at += 8) { // apart, because a branch here is often mispredicted
+        changed[changes] = (uint16_t)at;
+        changes += load_u64(integers + at) != load_u64(integers + at - 8);
+    }
+    uint8_t *to = mempcpy(*literals, integers, 8);
+    for (size_t i = 0; i < changes; i++) {
+        uint64_t differences = load_u64(integers + changed[i]) ^ load_u64(integers + changed[i] - 8);
+        size_t start = changed[i] + (size_t)__builtin_ctzll(differences) / 8;
+        size_t end = changed[i] + 8 - (size_t)__builtin_clzll(differences) / 8, from = literals_end;
+        if (start - literals_end >= ZSTD_SHORTEST_MATCH) {
+            sequences[found++] =
+                (Sequence){(uint16_t)(literals_end - literals_start), (uint16_t)(start - literals_end)};
+            from = literals_start = start;
+        }
+        memcpy(to, integers + from, 16);
+        to += end - from;
+        literals_end = end;
+    }
+    size_t rest = 8 * count - literals_end;
+    if (rest >= ZSTD_SHORTEST_MATCH)
+        sequences[found++] = (Sequence){(uint16_t)(literals_end - literals_start), (uint16_t)rest};
+    *literals = mempcpy(to, integers + literals_end, rest < ZSTD_SHORTEST_MATCH ? rest : 0);
+    return found;
+}
+
+// The offset must be set by a block of one sequence, so until that succeeds a block is two integers.
+uint8_t *zstd_frame_changes(FrameContent content, uint8_t *to) {
+    size_t left = content.integer_count;
+    Str head = {content.bytes.data, content.bytes.size - 8 * left};
+    to = put_frame_header(content.bytes.size, to);
+    OffsetValue offset = OFFSET_8_AT_FIRST;
+    for (const uint8_t *at = head.data + head.size; left;) {
+        size_t count = MIN(left, offset == OFFSET_AS_BEFORE ? CHANGES_PER_BLOCK : 2);
+        Sequence sequences[CHANGES_PER_BLOCK];
+        uint8_t *block = to + head.size + (head.size + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_HEADER_BYTES;
+        uint8_t *literals_end = literals_of(block);
+        size_t found = find_changes(at, count, sequences, &literals_end);
+        bool is_usable = found == 1 || (found && offset == OFFSET_AS_BEFORE);
+        uint8_t *end = is_usable ? zstd_sequences_write(sequences, found, offset, literals_end) : NULL;
+        left -= count;
+        at += 8 * count;
+        if (!end || (offset == OFFSET_AS_BEFORE && (size_t)(end - block) >= 8 * count)) {
+            head.size += 8 * count;
+            continue;
+        }
+        if (head.size)
+            put_raw_blocks(head, false, to);
+        put_compressed_headers(block, literals_end, end, left == 0);
+        to = end;
+        head = (Str){at, 0};
+        offset = OFFSET_AS_BEFORE;
+    }
+    return head.size ? put_raw_blocks(head, true, to) : to;
 }

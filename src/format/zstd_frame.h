@@ -15,16 +15,17 @@ static inline size_t zstd_frame_room(size_t size_bytes) {
 // `prefix`, and then what `frame` holds, which is `content_bytes`. NULL unless `frame` is just one frame.
 uint8_t *zstd_frame_splice(Str prefix, Str frame, size_t content_bytes, uint8_t *to);
 
-// Some bytes, and then some 8-byte integers that differ only in their first `varying_bytes`.
+// A page's levels or other bytes, and then its 8-byte integers if it has any.
 typedef struct {
     Str bytes;
     size_t integer_count; // at the end of `bytes`
-    unsigned varying_bytes;
-} DirectContent;
+} FrameContent;
 
-DirectContent zstd_frame_examine(Str bytes, size_t integer_count);
-// Stores the content as it is, except that where integers share their high bytes, each copies them from an
-// earlier one. A search would find the same matches, at some forty times the cost.
-uint8_t *zstd_frame_direct(DirectContent content, uint8_t *to);
-// About what that takes.
-size_t zstd_frame_direct_bytes(DirectContent content);
+// Stores the content as it is, except that if the integers differ only in their first `varying_bytes`, each
+// copies the rest from an earlier one. That suits values spread evenly over a range.
+uint8_t *zstd_frame_narrow(FrameContent content, unsigned varying_bytes, uint8_t *to);
+// Stores only the bytes in which each integer differs from the one before. That suits sorted values. `to`
+// needs ZSTD_FRAME_CHANGES_SCRATCH_BYTES more room.
+uint8_t *zstd_frame_changes(FrameContent content, uint8_t *to);
+
+enum { ZSTD_FRAME_CHANGES_SCRATCH_BYTES = 72 * 1024 };

@@ -76,27 +76,46 @@ static void assert_decompresses(Codec codec, Str compressed, Str expected, Budge
     g_assert_true(str_equal(buffer_str(&plain), expected));
 }
 
-static void test_the_library_reads_direct_frames(void) {
+// Integers that change in up to `varying_bytes`, after runs of up to `longest_run`.
+static void fill_integers(GRand *random, uint8_t *to, size_t count, unsigned varying_bytes,
+                          uint32_t longest_run) {
+    uint64_t value = 0xa5a5a5a5a5a5a5a5;
+    for (size_t i = 0, run = 0; i < count; i++, run--) {
+        if (run == 0) {
+            run = 1 + (g_rand_int(random) % longest_run >> g_rand_int(random) % 8);
+            for (unsigned byte = 0; byte < varying_bytes; byte++)
+                value ^= (uint64_t)(longest_run == 1 || g_rand_boolean(random) ? g_rand_int(random) % 256 : 0)
+                         << 8 * byte;
+        }
+        store_u64(to + 8 * i, value);
+    }
+}
+
+static void test_the_library_reads_frames_made_without_it(void) {
     Error error, *err = &error;
     g_autoptr(Budget) budget = budget_new(SIZE_MAX);
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
-    const size_t counts[] = {0, 63, 64, 144, 145, 146, 16400, 16401, 16402, 70000};
-    for (size_t round = 0; round < 8 * G_N_ELEMENTS(counts); round++) {
-        size_t count = counts[round / 8], head = round % 3 * 70001 + (count == 0);
+    const size_t counts[] = {1, 2, 3, 63, 64, 144, 145, 8193, 8194, 16400, 16401, 16402, 50000};
+    const uint32_t runs[] = {1, 2, 9, 300, 20000};
+    for (size_t round = 0; round < 8 * G_N_ELEMENTS(runs) * G_N_ELEMENTS(counts); round++) {
+        size_t count = counts[round % G_N_ELEMENTS(counts)], head = round % 3 * 70001;
         unsigned varying_bytes = round % 8 + 1;
+        uint32_t longest_run = runs[round % G_N_ELEMENTS(runs)];
         g_auto(Buffer) plain = {.budget = budget}, frame = {.budget = budget};
         ASSERT_OK(buffer_reset(&plain, head + 8 * count, err));
+        memset(plain.data, 1, head);
+        fill_integers(random, plain.data + head, count, varying_bytes, longest_run);
+        FrameContent content = {buffer_str(&plain), count};
+
         ASSERT_OK(buffer_reset(&frame, zstd_frame_room(plain.size), err));
-        memset(plain.data, 0xa5, plain.size);
-        // Only the last integer differs in its highest varying byte.
-        for (size_t i = 0; i < count; i++)
-            for (unsigned byte = 0; byte + (i + 1 < count) < varying_bytes; byte++)
-                plain.data[head + 8 * i + byte] = (uint8_t)(g_rand_int(random) % 0xa5);
-        DirectContent content = zstd_frame_examine(buffer_str(&plain), count);
-        g_assert_cmpuint(content.varying_bytes, ==, count >= 64 && varying_bytes <= 5 ? varying_bytes : 0);
-        frame.size = (size_t)(zstd_frame_direct(content, frame.data) - frame.data);
-        assert_decompresses(CODEC_ZSTD, buffer_str(&frame), buffer_str(&plain), budget);
-        g_assert_cmpfloat_with_epsilon(frame.size, zstd_frame_direct_bytes(content), 80);
+        frame.size = (size_t)(zstd_frame_narrow(content, varying_bytes, frame.data) - frame.data);
+        assert_decompresses(CODEC_ZSTD, buffer_str(&frame), content.bytes, budget);
+        g_assert_cmpuint(frame.size, <, head + count * (varying_bytes <= 5 ? varying_bytes : 8) + 600);
+
+        ASSERT_OK(buffer_reset(&frame, zstd_frame_room(plain.size) + ZSTD_FRAME_CHANGES_SCRATCH_BYTES, err));
+        frame.size = (size_t)(zstd_frame_changes(content, frame.data) - frame.data);
+        assert_decompresses(CODEC_ZSTD, buffer_str(&frame), content.bytes, budget);
+        g_assert_cmpuint(frame.size, <, head + count * (longest_run >= 300 ? 1 : 8) + 600);
     }
 }
 
@@ -208,7 +227,7 @@ int main(int count, char **arguments) {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/parquet/kernels", test_the_best_kernels_agree_with_the_portable_ones);
     g_test_add_func("/parquet/rle", test_indices_come_back_from_runs_and_packing);
-    g_test_add_func("/parquet/direct-frames", test_the_library_reads_direct_frames);
+    g_test_add_func("/parquet/direct-frames", test_the_library_reads_frames_made_without_it);
     g_test_add_func("/parquet/splice", test_a_spliced_stream_holds_both_parts);
     g_test_add_func("/parquet/short-bounds", test_a_shortened_upper_bound_is_rounded_up);
     g_test_add_func("/parquet/full-dictionary", test_a_full_dictionary_keeps_its_entries);

@@ -16,8 +16,8 @@ static Order order_of(const Leaf *leaf) {
 
 // Up to 8 bytes from `at` on, padded with zeros, as a number that orders like them.
 static ALWAYS_INLINE uint64_t word_at(Str value, size_t at) {
-    uint64_t word = __builtin_bswap64(load_u64(value.data + at));
-    return value.size - at >= 8 ? word : word & ~(UINT64_MAX >> 8 * (value.size - at));
+    unsigned dropped_bits = 8 * (8 - (unsigned)MIN(value.size - at, 8));
+    return __builtin_bswap64(load_u64(value.data + at)) & UINT64_MAX << dropped_bits / 2 << dropped_bits / 2;
 }
 
 static ALWAYS_INLINE uint64_t real_key(uint64_t bits) {
@@ -60,41 +60,97 @@ int bounds_compare(const Leaf *leaf, Str a, Str b) {
     return left != right ? (left < right ? -1 : 1) : order == ORDER_SIGNED_BYTES ? compare_rest(a, b) : 0;
 }
 
-static ALWAYS_INLINE Str value_at(Order order, const Values *values, size_t index) {
+static ALWAYS_INLINE Extremes scan_numbers(Order order, const uint8_t *values, const uint32_t *indices,
+                                           size_t count) {
     size_t width = order == ORDER_INT32 || order == ORDER_FLOAT ? 4 : 8;
-    return order >= ORDER_BYTES ? values_at(values, index) : (Str){values->data + index * width, width};
-}
-
-static ALWAYS_INLINE Extremes scan(Order order, Values values, const uint32_t *indices, size_t count) {
     Extremes found = {0};
     uint64_t min = UINT64_MAX, max = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t index = indices ? indices[i] : (uint32_t)i;
-        Str value = value_at(order, &values, index);
+        Str value = {values + index * width, width};
         uint64_t key = key_of(order, value);
-        if (__builtin_expect(key > min && key < max, 1)) // a NaN's key is outside every number's
+        if (__builtin_expect(key >= min && key <= max, 1)) // a NaN's key is outside every number's
             continue;
         if (is_nan(order, value)) {
             found.nan_count++;
             continue;
         }
-        bool has_rest = order >= ORDER_BYTES;
-        if (!found.present || key < min ||
-            (has_rest && key == min && index != found.min_index &&
-             compare_rest(value, values_at(&values, found.min_index)) < 0))
+        if (key <= min)
             min = key, found.min_index = index;
-        if (!found.present || key > max ||
-            (has_rest && key == max && index != found.max_index &&
-             compare_rest(value, values_at(&values, found.max_index)) > 0))
+        if (key >= max)
             max = key, found.max_index = index;
         found.present = true;
     }
     return found;
 }
 
+static ALWAYS_INLINE int compare_bytes(Order order, Str a, Str b) {
+    uint64_t left = key_of(order, a), right = key_of(order, b);
+    return left != right ? (left < right ? -1 : 1) : compare_rest(a, b);
+}
+
+// The values between two extremes share their first `shared` bytes, so the next eight usually settle it.
+typedef struct {
+    Str min, max;
+    size_t shared; // 0, or at least 8
+    uint64_t min_key, max_key;
+} Interval;
+
+static ALWAYS_INLINE uint64_t key_after(Order order, Str value, size_t shared) {
+    return shared ? word_at(value, shared) : key_of(order, value);
+}
+
+static ALWAYS_INLINE Interval interval_of(Order order, Str min, Str max) {
+    size_t shared = 0, most = MIN(min.size, max.size);
+    while (shared + 8 <= most && load_u64(min.data + shared) == load_u64(max.data + shared))
+        shared += 8;
+    while (shared && shared < most && min.data[shared] == max.data[shared])
+        shared++;
+    return (Interval){min, max, shared, key_after(order, min, shared), key_after(order, max, shared)};
+}
+
+static ALWAYS_INLINE bool is_surely_inside(Order order, const Interval *interval, Str value) {
+    size_t shared = interval->shared;
+    if (shared) {
+        if (value.size < shared)
+            return false;
+        uint64_t differences = load_u64(value.data + shared - 8) ^ load_u64(interval->min.data + shared - 8);
+        for (size_t at = 0; at + 8 < shared; at += 8)
+            differences |= load_u64(value.data + at) ^ load_u64(interval->min.data + at);
+        if (differences)
+            return false;
+    }
+    uint64_t key = key_after(order, value, shared);
+    return key > interval->min_key && key < interval->max_key;
+}
+
+static ALWAYS_INLINE Extremes scan_bytes(Order order, Values values, const uint32_t *indices, size_t count) {
+    uint32_t first = indices ? indices[0] : 0;
+    Extremes found = {true, first, first};
+    Interval interval = interval_of(order, values_at(&values, first), values_at(&values, first));
+    for (size_t i = 1; i < count; i++) {
+        uint32_t index = indices ? indices[i] : (uint32_t)i;
+        Str value = values_at(&values, index);
+        if (__builtin_expect(is_surely_inside(order, &interval, value), 1) || index == found.min_index ||
+            index == found.max_index)
+            continue;
+        if (compare_bytes(order, value, interval.max) > 0) {
+            found.max_index = index;
+            interval = interval_of(order, interval.min, value);
+        } else if (compare_bytes(order, value, interval.min) < 0) {
+            found.min_index = index;
+            interval = interval_of(order, value, interval.max);
+        }
+    }
+    return found;
+}
+
 static ALWAYS_INLINE Extremes scan_as(Order order, const Values *values, const uint32_t *indices,
                                       size_t count) {
-    return indices ? scan(order, *values, indices, count) : scan(order, *values, NULL, count);
+    if (order >= ORDER_BYTES)
+        return indices ? scan_bytes(order, *values, indices, count) : scan_bytes(order, *values, NULL, count);
+    return indices ? scan_numbers(order, values->data, indices, count)
+                   : scan_numbers(order, values->data, NULL, count);
 }
 
 static Extremes find_extremes(const Leaf *leaf, const Values *values, const uint32_t *indices, size_t count) {

@@ -229,6 +229,7 @@ static MUST_USE Status start(Run *run, EncodedChunk *chunk, Error *err) {
     job->stream->rewind(job->stream);
     page_writer_start(&pass->pages, job->options, run->leaf, chunk);
     pass->pages.compressor.habit = run->plan.habit;
+    pass->pages.compressor.spare_bytes_per_integer = run->plan.spare_bytes_per_integer;
     pass->pages.compressor.no_shortcuts = job->no_shortcuts;
     if (!run->plan.is_sample)
         TRY(buffer_reserve(&chunk->data_pages, job->stream->expected_bytes, err));

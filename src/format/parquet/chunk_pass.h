@@ -14,6 +14,7 @@ typedef struct {
     bool is_sample;  // stop at the first full page that has values
     PlainCost plain; // what PLAIN is expected to cost; zeros if that is unknown
     CompressionHabit habit;
+    double spare_bytes_per_integer;
 } PassPlan;
 
 typedef enum {

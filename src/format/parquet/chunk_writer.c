@@ -8,17 +8,22 @@
 // A dictionary pays off more the more rows share it, so chunks of very different lengths are advised apart.
 enum { SIZE_CLASSES = 12, CHUNKS_BETWEEN_TRIALS = 64 };
 #define LARGEST_DRIFT 1.25
+#define SPARE_SHARE_OF_ROW 0.025 // for all the 64-bit integer columns together
 
 typedef struct {
     int chunks_left; // 0: hold a trial
     bool uses_dictionary;
     PlainCost plain;
     CompressionHabit habit;
-    double bytes_per_value; // at the trial
+    double bytes_per_value;         // at the trial
+    double bytes_per_row;           // in the last chunk
+    double spare_bytes_per_integer; // as of get_advice
 } Advice;
 
 struct Advisor {
     GMutex lock;
+    size_t integer_leaves;
+    double bytes_per_row[SIZE_CLASSES]; // summed over the leaves
     Advice advice[];
 };
 
@@ -29,6 +34,8 @@ struct ChunkWriter {
 Advisor *advisor_new(const Layout *layout) {
     Advisor *advisor = g_malloc0(sizeof(Advisor) + layout->leaf_count * SIZE_CLASSES * sizeof(Advice));
     g_mutex_init(&advisor->lock);
+    for (size_t i = 0; i < layout->leaf_count; i++)
+        advisor->integer_leaves += layout->leaves[i].physical == PHYSICAL_INT64;
     return advisor;
 }
 
@@ -38,15 +45,22 @@ void advisor_free(Advisor *advisor) {
     g_free(advisor);
 }
 
+static size_t size_class_of(const ChunkJob *job) {
+    return MIN(g_bit_storage((gulong)job->stream->row_count) / 2, SIZE_CLASSES - 1);
+}
+
 static Advice *advice_of(const ChunkJob *job) {
-    size_t size_class = g_bit_storage((gulong)job->stream->row_count) / 2;
-    return &job->advisor->advice[job->leaf * SIZE_CLASSES + MIN(size_class, SIZE_CLASSES - 1)];
+    return &job->advisor->advice[job->leaf * SIZE_CLASSES + size_class_of(job)];
 }
 
 static Advice get_advice(const ChunkJob *job) {
-    g_mutex_lock(&job->advisor->lock);
+    Advisor *advisor = job->advisor;
+    g_mutex_lock(&advisor->lock);
     Advice advice = *advice_of(job);
-    g_mutex_unlock(&job->advisor->lock);
+    double spare_bytes = advisor->bytes_per_row[size_class_of(job)] * SPARE_SHARE_OF_ROW;
+    g_mutex_unlock(&advisor->lock);
+    bool is_flat = job->layout->leaves[job->leaf].max_rep == 0;
+    advice.spare_bytes_per_integer = is_flat ? spare_bytes / (double)MAX(advisor->integer_leaves, 1) : 0;
     return advice;
 }
 
@@ -60,7 +74,9 @@ static void put_advice(const ChunkJob *job, Advice advice, const EncodedChunk *c
     bool has_drifted = bytes_per_value > advice.bytes_per_value * LARGEST_DRIFT ||
                        bytes_per_value < advice.bytes_per_value / LARGEST_DRIFT;
     advice.chunks_left = has_drifted || advice.plain.value_count == 0 ? 0 : advice.chunks_left - 1;
+    advice.bytes_per_row = (double)encoded_chunk_bytes(chunk) / (double)MAX(chunk->row_count, 1);
     g_mutex_lock(&job->advisor->lock);
+    job->advisor->bytes_per_row[size_class_of(job)] += advice.bytes_per_row - advice_of(job)->bytes_per_row;
     *advice_of(job) = advice;
     g_mutex_unlock(&job->advisor->lock);
 }
@@ -87,11 +103,14 @@ static MUST_USE Status sample(ChunkWriter *writer, const ChunkJob *job, EncodedC
                               Error *err) {
     const Leaf *leaf = &job->layout->leaves[job->leaf];
     bool is_boolean = leaf->physical == PHYSICAL_BOOLEAN;
-    *out = (Advice){.uses_dictionary = job->options->leaves[job->leaf].dictionary && !is_boolean};
+    *out = (Advice){.uses_dictionary = job->options->leaves[job->leaf].dictionary && !is_boolean,
+                    .spare_bytes_per_integer = out->spare_bytes_per_integer};
     if (is_boolean)
         return SINTER_OK;
     PassResult result;
-    TRY(chunk_pass_run(&writer->pass, job, (PassPlan){.is_sample = true}, scratch, &result, err));
+    TRY(chunk_pass_run(&writer->pass, job,
+                       (PassPlan){.is_sample = true, .spare_bytes_per_integer = out->spare_bytes_per_integer},
+                       scratch, &result, err));
     out->plain = result.reached_end ? cost_of_chunk(leaf, scratch) : result.plain;
     out->habit = result.habit;
     return SINTER_OK;
@@ -101,7 +120,7 @@ static MUST_USE Status sample(ChunkWriter *writer, const ChunkJob *job, EncodedC
 static MUST_USE Status run(ChunkWriter *writer, const ChunkJob *job, const Advice *advice,
                            EncodedChunk *chunk, PassResult *result, Error *err) {
     PassPlan plan = {advice->uses_dictionary, !job->no_shortcuts, .plain = advice->plain,
-                     .habit = advice->habit};
+                     .habit = advice->habit, .spare_bytes_per_integer = advice->spare_bytes_per_integer};
     for (;; plan.copies = false) {
         TRY(chunk_pass_run(&writer->pass, job, plan, chunk, result, err));
         if (result->outcome != PASS_SPLITS_ROW)

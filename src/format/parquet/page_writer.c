@@ -7,9 +7,12 @@
 
 enum { FEWEST_MEASURED_VALUES = 256 }; // a page that is nearly all nulls says little about values
 
+// Indices take so little that the usual number of rows would make pages mostly overhead.
+enum { INDEX_PAGE_FACTOR = 4 };
+
 PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
     Buffer empty = {.budget = budget};
-    return (PageWriter){.compressor = {codecs, .compressed = empty},
+    return (PageWriter){.compressor = {codecs, kernels_best(), .compressed = empty, .rival = empty},
                         .kernels = kernels_best(),
                         .index = column_index_make(budget),
                         .rep = empty,
@@ -29,6 +32,7 @@ void page_writer_clear(PageWriter *writer) {
     buffer_free(&writer->body);
     buffer_free(&writer->spliced);
     buffer_free(&writer->compressor.compressed);
+    buffer_free(&writer->compressor.rival);
 }
 
 static void open_page(PageWriter *writer) {
@@ -205,7 +209,12 @@ static MUST_USE Status add_part(PageWriter *writer, const LeafBatch *part, const
         memcpy(to, values_bytes(&part->values).data, size_bytes);
     }
     writer->values.size += size_bytes;
-    return count_batch(writer, part, err);
+    if (indexing || !part->indices || !part->values.width)
+        return count_batch(writer, part, err);
+    LeafBatch gathered = *part; // whose bounds are quicker to find
+    gathered.indices = NULL;
+    gathered.values = (Values){part->value_count, part->values.width, to};
+    return count_batch(writer, &gathered, err);
 }
 
 // As much of `batch` as the open page has room for: at least a row if it is empty, and always the rest of a
@@ -215,7 +224,9 @@ static LeafBatch fitting_part(const PageWriter *writer, const LeafBatch *batch, 
     const WriteOptions *options = writer->options;
     size_t used = writer->values.size + writer->rep.size / 4, least = writer->level_count == 0;
     size_t room = options->page_bytes - MIN(used, options->page_bytes);
-    size_t rows = MIN(options->page_rows - writer->row_count, batch->row_count);
+    size_t page_rows =
+        options->page_rows * (indexing && !options->page_limits_are_strict ? INDEX_PAGE_FACTOR : 1);
+    size_t rows = MIN(page_rows - writer->row_count, batch->row_count);
     for (;;) {
         LeafBatch part = slice_front(writer->kernels, batch, writer->leaf->max_def, rows);
         *size_bytes = values_size(&part, indexing);
