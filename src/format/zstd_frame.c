@@ -135,7 +135,8 @@ uint8_t *zstd_frame_changes(FrameContent content, uint8_t *to) {
         uint8_t *end = is_usable ? zstd_sequences_write(sequences, found, offset, literals_end) : NULL;
         left -= count;
         at += 8 * count;
-        if (!end || (offset == OFFSET_AS_BEFORE && (size_t)(end - block) >= 8 * count)) {
+        // The block that sets the offset may be larger than its integers, though not than the window.
+        if (!end || (size_t)(end - block) >= (offset == OFFSET_AS_BEFORE ? 8 * count : content.bytes.size)) {
             head.size += 8 * count;
             continue;
         }

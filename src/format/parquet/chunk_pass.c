@@ -63,7 +63,12 @@ static MUST_USE Status add_plain(Run *run, const LeafBatch *batch, Error *err) {
         batch->stored.codec == run->job->options->codec && may_copy(run, batch)) {
         double fresh_bytes =
             (double)size_bytes * (double)cost->stored_bytes / (double)cost->uncompressed_bytes;
-        double most_bytes = fresh_bytes * COPY_TOLERANCE - (double)page_writer_overhead_bytes(run->leaf);
+        double spare_bytes = run->leaf->physical == PHYSICAL_INT64
+                                 ? run->plan.spare_bytes_per_integer * (double)batch->value_count
+                                 : 0;
+        double most_bytes =
+            MAX(fresh_bytes * COPY_TOLERANCE, fresh_bytes + MIN(spare_bytes, fresh_bytes / 10)) -
+            (double)page_writer_overhead_bytes(run->leaf);
         TRY(page_writer_copy(pages, batch, (size_t)MAX(most_bytes, 0), &copied, err));
     }
     return copied ? SINTER_OK : page_writer_add(pages, batch, NULL, run->plan.is_sample, err);
