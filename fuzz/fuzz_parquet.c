@@ -8,7 +8,8 @@
 
 #include "support/formats.h"
 
-static const char *name_output(void *arena, G_GNUC_UNUSED size_t group) {
+static const char *name_output(void *arena, G_GNUC_UNUSED size_t group,
+                               G_GNUC_UNUSED const Value *partition) {
     static size_t count;
     return arena_printf(arena, "mem://out/%zu", count++);
 }

@@ -11,10 +11,11 @@ typedef struct {
 } Progress;
 
 typedef struct {
-    int threads;         // 0: the CPUs this process may use
-    size_t memory_bytes; // 0: 1GB, or less if the cgroup says so
-    uint32_t seed;       // 0: from the system. Tests set it to replay a run
-    void *user;          // passed to the callbacks, which are optional and never run concurrently
+    int threads;              // 0: the CPUs this process may use
+    size_t memory_bytes;      // 0: 1GB, or less if the cgroup says so
+    const char *spill_folder; // borrowed; NULL: the system's folder for temporary files
+    uint32_t seed;            // 0: from the system. Tests set it to replay a run
+    void *user;               // passed to the callbacks, which are optional and never run concurrently
     int64_t (*now_ms)(void *user);
     void (*sleep_ms)(void *user, int64_t duration_ms);
     void (*progress)(void *user, Progress progress);

@@ -59,7 +59,7 @@ static int64_t expected_outputs(const FileGroup *group, int64_t target_size_byte
     return MAX(group->size_bytes - 1, 0) / target_size_bytes + 1;
 }
 
-static const char *name_output(void *user, size_t index) {
+static const char *name_output(void *user, size_t index, G_GNUC_UNUSED const Value *partition) {
     Run *run = user;
     const FileGroup *group = &run->groups[index];
     CommitPosition position = commit_order_position(run->order, group->files.items[group->files.count - 1]);

@@ -4,19 +4,26 @@
 #pragma once
 #include "format/parquet/source.h"
 #include "format/parquet/writer.h"
+#include "format/sort_order.h"
+#include "table/row_map.h"
 
 typedef struct {
     const char *location;
     FileMetrics metrics;
+    const Value *partition; // in the group's `new_spec`; NULL without one
 } RewriteOutput;
 
-// Files of one partition, in the order their rows are to keep.
+// Files of one partition, in the order their rows are to keep where nothing else decides it.
 typedef struct {
     const SourceFile *inputs;
     size_t input_count;
+    const SortOrder *order; // or NULL. Sorted outputs come in that order, and their ranges do not overlap
+    const PartitionSpec
+        *new_spec; // or NULL. Each row goes to its partition of it, and the inputs may be of any
     // Results. There is no output if the inputs hold no rows.
     VEC(RewriteOutput) outputs;
-    int64_t row_count; // counted in the inputs, and checked against the outputs
+    int64_t row_count; // counted in the inputs, less those deleted, and checked against the outputs
+    const RowMap *map; // once finished. It borrows the inputs
     bool finished;     // meaningful after a failure too
 } RewriteGroup;
 
@@ -27,8 +34,9 @@ typedef struct {
     const NameMapping *mapping; // or NULL
     const WriteOptions *options;
     int64_t target_size_bytes;
-    // Names a group's next file, before it is created. Never called concurrently, and may use the arena.
-    const char *(*name_output)(void *user, size_t group);
+    // Names a group's next file, before it is created; `partition` is as in RewriteOutput. Never called
+    // concurrently, and may use the arena.
+    const char *(*name_output)(void *user, size_t group, const Value *partition);
     void *user;
     bool no_shortcuts; // decode and encode everything: the reference that tests compare with
 } RewriteJob;

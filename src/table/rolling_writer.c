@@ -22,7 +22,7 @@ void rolling_writer_abandon(RollingWriter *writer) {
 static MUST_USE Status begin_file(RollingWriter *writer, Error *err) {
     const RewriteJob *job = writer->job;
     g_mutex_lock(writer->naming_lock);
-    writer->location = job->name_output(job->user, writer->group_index);
+    writer->location = job->name_output(job->user, writer->group_index, NULL);
     g_mutex_unlock(writer->naming_lock);
     TRY(store_begin_upload(job->store, writer->location, &writer->upload, err));
     writer->file = parquet_writer_new(job->context, job->layout, job->options, writer->upload);

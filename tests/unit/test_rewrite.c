@@ -16,7 +16,7 @@ typedef struct {
     bool no_shortcuts;
 } Settings;
 
-static const char *name_output(void *user, G_GNUC_UNUSED size_t group) {
+static const char *name_output(void *user, G_GNUC_UNUSED size_t group, G_GNUC_UNUSED const Value *partition) {
     RowFiles *files = user;
     return arena_printf(files->arena, "%s/%zu.parquet", files->folder, files->file_count++);
 }
@@ -207,7 +207,7 @@ static void test_pages_start_with_rows_wherever_batches_end(gconstpointer proper
         ASSERT_OK(chunk_writer_encode(encoder, &(ChunkJob){layout, &options, advisor, i, &ragged.stream},
                                       &chunks[i], err));
     }
-    const char *location = name_output(files, 0);
+    const char *location = name_output(files, 0, NULL);
     g_autoptr(Upload) upload = NULL;
     ASSERT_OK(store_begin_upload(files->store, location, &upload, err));
     g_autoptr(ParquetWriter) writer = parquet_writer_new(files->context, layout, &options, upload);

@@ -171,6 +171,13 @@ int64_t source_total_rows(const Source *source) {
     return rows;
 }
 
+int64_t source_live_rows(const Source *source, RowRange rows) {
+    int64_t first = rows.first_row;
+    for (size_t i = 0; source->file.deleted && i < rows.row_group; i++)
+        first += source_row_count(source, i);
+    return rows.row_count - position_set_count(source->file.deleted, first, first + rows.row_count);
+}
+
 size_t source_memory_bytes(const Source *source) {
     const size_t allocator_bytes = 512;
     return sizeof *source + allocator_bytes + source->bytes.capacity + source->footer.chunks.capacity;

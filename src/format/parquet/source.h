@@ -2,7 +2,9 @@
 // however the schema has changed since, its leaves arrive with the Layout's types and levels.
 // Messages name the file, and the column where there is one.
 #pragma once
+#include "format/data_file.h"
 #include "format/parquet/batch.h"
+#include "format/position_set.h"
 #include "format/value.h"
 #include "store/store.h"
 
@@ -18,11 +20,15 @@ typedef struct {
     const char *location;
     int64_t size_bytes, record_count; // as the manifest has them: hints
     const ConstantColumns *constants; // or NULL
+    const PositionSet *deleted;       // rows that every reader leaves out; or NULL
+    // For the columns of metadata_columns.h: what the first row has unless the file says otherwise.
+    OptionalInt first_row_id; // without one, rows that store no lineage have none
+    int64_t sequence_number, first_position;
 } SourceFile;
 
 typedef struct {
     size_t row_group;
-    int64_t first_row, row_count; // within the row group
+    int64_t first_row, row_count; // within the row group, deleted rows included
 } RowRange;
 
 // `mapping` may be NULL. `table_schema` is the whole schema when `layout` has only some of its columns.
@@ -42,6 +48,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 size_t source_row_group_count(const Source *source);
 int64_t source_row_count(const Source *source, size_t row_group);
 int64_t source_total_rows(const Source *source);
+// How many of these rows are not deleted, and so how many a reader delivers.
+int64_t source_live_rows(const Source *source, RowRange rows);
 size_t source_memory_bytes(const Source *source);
 // About what that will be, before the file is opened.
 size_t source_expected_memory_bytes(const Binder *binder, const SourceFile *file);

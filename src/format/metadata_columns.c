@@ -1,0 +1,17 @@
+#include "format/metadata_columns.h"
+
+Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const int32_t *field_ids,
+                                    size_t count, Schema *out, Error *err) {
+    size_t own = schema->root.field_count;
+    Field *fields = ARENA_NEW(arena, Field, own + count);
+    for (size_t i = 0; i < own; i++)
+        fields[i] = schema->root.fields[i];
+    for (size_t i = 0; i < count; i++) {
+        int32_t id = field_ids[i];
+        const char *name = id == FIELD_ID_POSITION ? "_pos"
+                           : id == FIELD_ID_ROW_ID ? "_row_id"
+                                                   : "_last_updated_sequence_number";
+        fields[own + i] = (Field){id, name, id == FIELD_ID_POSITION, type_of(TYPE_LONG)};
+    }
+    return schema_from_fields(arena, schema->id, fields, own + count, out, err);
+}

@@ -1,0 +1,17 @@
+// table/deleted_rows.h: which rows of some data files are deleted, by reading the delete files that apply
+// to them. One thread calls; the work runs on all the context's, within its memory.
+#pragma once
+#include "format/position_set.h"
+#include "table/deletes.h"
+
+typedef struct {
+    Table *table;
+    const Metadata *metadata;   // its schemas give the types of equality keys, dropped ones too
+    const NameMapping *mapping; // or NULL
+    const DeleteIndex *deletes;
+} DeletedRowsJob;
+
+// `out` has an empty set for each of `files`, which may be of any partitions. Each delete file is read once
+// in a call, and the cost grows with rows plus deletes. If the index has no equality deletes for a file, the
+// file itself is not opened.
+MUST_USE Status deleted_rows_find(const DeletedRowsJob *job, FileList files, PositionSet *out, Error *err);

@@ -1,0 +1,11 @@
+// table/row_map.h: where a rewrite put each row of a group. It never changes; any thread may read it.
+#pragma once
+#include "format/position_set.h"
+
+typedef struct RowMap RowMap;
+
+// `by_input` has a set, or NULL, for each of the group's inputs; `by_output` has one for each of its outputs.
+// Adds the new position of every row in the former to the latter. Rows that the rewrite left out, and
+// positions past the end of a file, are skipped. A sorted group's map is on disk, and a call reads it all.
+MUST_USE Status row_map_translate(const RowMap *map, const PositionSet *const *by_input,
+                                  PositionSet *by_output, Error *err);
