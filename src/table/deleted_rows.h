@@ -9,6 +9,9 @@ typedef struct {
     const Metadata *metadata;   // its schemas give the types of equality keys, dropped ones too
     const NameMapping *mapping; // or NULL
     const DeleteIndex *deletes;
+    // NULL, or a zeroed item for each file. With it, disputed deletes are applied and noted here, which
+    // reading may show when the index did not. Without it they are SINTER_UNSUPPORTED, as any obstacle is.
+    DeleteObstacle *disputes;
 } DeletedRowsJob;
 
 // `out` has an empty set for each of `files`, which may be of any partitions. Each delete file is read once
