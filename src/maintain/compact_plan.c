@@ -1,5 +1,6 @@
 // Chooses the files to compact. docs/compaction.md states the rules.
-#include "maintain/compact.h"
+#include "maintain/compact_plan.h"
+
 #include "table/commit_order.h"
 #include "table/deletes.h"
 #include "table/transaction.h"
@@ -278,7 +279,8 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
     g_autoptr(Arena) scratch = arena_new();
     const Snapshot *head;
     const Filter *filter = NULL;
-    *out = (CompactPlan){.target_size_bytes = options->target_size_bytes ?: DEFAULT_TARGET_BYTES};
+    *out = (CompactPlan){.target_size_bytes = options->target_size_bytes ?: DEFAULT_TARGET_BYTES,
+                         .name_mark = ""};
     TRY(check_supported(metadata, err));
     if (!options->target_size_bytes)
         TRY(metadata_property_int(metadata, "write.target-file-size-bytes", 1, &out->target_size_bytes, err));
@@ -291,13 +293,14 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
                            err));
 
     g_autoptr(GHashTable) listed_twice = find_listed_twice(out->live->data);
+    out->deletes = delete_index_new(arena, out->live->deletes);
     plan_groups(&(Planner){
         .options = options,
         .plan = out,
         .arena = arena,
         .scratch = scratch,
         .now_ms = context_now_ms(table->context),
-        .deletes = delete_index_new(scratch, out->live->deletes),
+        .deletes = out->deletes,
         .listed_twice = listed_twice,
         .run_targets = ARENA_NEW(scratch, int64_t, metadata->snapshots.count),
     });
