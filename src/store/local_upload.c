@@ -14,6 +14,7 @@ enum {
     MAX_PENDING_SYNCS = 64,
     BLOCK_BYTES = 4096,
     STAGE_BYTES = 2 * 1024 * 1024,
+    SYNC_STEP_BYTES = 2 * STAGE_BYTES,
     PARTS_PER_WRITE = 256,
 };
 
@@ -24,7 +25,7 @@ typedef struct {
     int descriptor; // -1 once finished
     uint8_t *stage; // what is not yet written; NULL until the file is known to be large
     size_t staged_bytes;
-    int64_t size_bytes;
+    int64_t size_bytes, synced_bytes;
 } LocalUpload;
 
 typedef struct {
@@ -134,6 +135,21 @@ static MUST_USE Status write_stage(LocalUpload *upload, Error *err) {
     return local_write(upload->descriptor, upload->path, &rest, 1, err);
 }
 
+// The device has a cache of its own. Emptying it as the file grows leaves little for the last sync to wait
+// for.
+static void sync_early(LocalUpload *upload) {
+    if (upload->size_bytes - upload->synced_bytes < SYNC_STEP_BYTES)
+        return;
+    g_mutex_lock(&upload->store->lock);
+    bool is_idle = upload->store->pending_syncs == 0;
+    g_mutex_unlock(&upload->store->lock);
+    int descriptor = is_idle ? fcntl(upload->descriptor, F_DUPFD_CLOEXEC, 0) : -1;
+    if (descriptor >= 0) {
+        queue_sync(upload->store, upload->path, descriptor);
+        upload->synced_bytes = upload->size_bytes;
+    }
+}
+
 // Direct writes start at whole blocks, so what comes before the first is written in the ordinary way.
 static MUST_USE Status stage(LocalUpload *upload, Str part, Error *err) {
     while (part.size) {
@@ -170,6 +186,7 @@ static Status append(Upload *self, const Str *parts, size_t count, Error *err) {
     }
     for (size_t i = 0; i < count; i++)
         TRY(stage(upload, parts[i], err));
+    sync_early(upload);
     return SINTER_OK;
 }
 

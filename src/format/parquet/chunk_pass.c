@@ -7,6 +7,8 @@ enum { SMALLEST_COPIED_BYTES = 8 * 1024, FEWEST_COPIED_INDICES = 4096 };
 // Writers check their limits only after passing them; and an unstated limit is only a habit.
 enum { LOOSE_PAGE_FACTOR = 8 };
 #define ADOPTED_DICTIONARY_FACTOR 1.5
+enum { FEWEST_JUDGED_VALUES = 4096 };
+#define HOPELESS_DISTINCT_SHARE 0.9
 
 static const uint32_t UNMAPPED = UINT32_MAX;
 
@@ -195,6 +197,16 @@ static MUST_USE Status add_growing(Run *run, const LeafBatch *batch, bool *added
     return *added ? page_writer_add(&pass->pages, batch, &indexing, false, err) : SINTER_OK;
 }
 
+// With so few repeats, the entries alone cost what PLAIN does, and the indices come on top. Judged only
+// well into the chunk or once the dictionary is full, since values may come round again in a long cycle.
+static bool is_hopeless(const Run *run, size_t entries, bool is_full) {
+    const PassResult *so_far = run->result;
+    return run->state == DICTIONARY_GROWING && run->plan.plain.value_count &&
+           so_far->value_count >= FEWEST_JUDGED_VALUES &&
+           (is_full || so_far->row_count >= run->job->stream->row_count / 2) &&
+           (double)entries > (double)so_far->value_count * HOPELESS_DISTINCT_SHARE;
+}
+
 static MUST_USE Status add_batch(Run *run, const LeafBatch *batch, Error *err) {
     bool continues_row = batch->rep && batch->rep[0] != 0, added = false;
     if (continues_row && run->pass->pages.level_count == 0) {
@@ -204,8 +216,11 @@ static MUST_USE Status add_batch(Run *run, const LeafBatch *batch, Error *err) {
     if (run->state == DICTIONARY_GROWING && may_adopt(run, batch))
         return adopt(run, batch, err);
     if (run->state != DICTIONARY_NONE) {
+        size_t entries = run->pass->dictionary.count;
         TRY((run->state == DICTIONARY_ADOPTED ? add_adopted : add_growing)(run, batch, &added, err));
-        if (added)
+        if (is_hopeless(run, entries, !added))
+            run->result->outcome = PASS_DICTIONARY_LOSES;
+        if (added || run->result->outcome != PASS_DONE)
             return SINTER_OK;
         TRY(close_dictionary(run, err));
         if (run->pass->pages.chunk->index_pages == 0)
@@ -256,6 +271,7 @@ Status chunk_pass_run(ChunkPass *pass, const ChunkJob *job, PassPlan plan, Encod
         LeafBatch batch;
         TRY(job->stream->next(job->stream, &batch, err));
         TRY(batch.level_count ? add_batch(&run, &batch, err) : finish(&run, err));
+        out->row_count += (int64_t)batch.row_count;
         out->level_count += (int64_t)batch.level_count;
         out->value_count += (int64_t)batch.value_count;
     }

@@ -25,9 +25,9 @@ typedef enum {
 
 typedef struct {
     PassOutcome outcome;
-    bool reached_end;                 // the chunk has every value, whatever the outcome
-    int64_t level_count, value_count; // read from the stream
-    PlainCost plain;                  // the latest measure
+    bool reached_end;                            // the chunk has every value, whatever the outcome
+    int64_t row_count, level_count, value_count; // read from the stream
+    PlainCost plain;                             // the latest measure
     CompressionHabit habit;
 } PassResult;
 
