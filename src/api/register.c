@@ -67,6 +67,11 @@ static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, j
     TRY(metadata_head(table->metadata, NULL, &snapshot, err), "registering %s", label);
     TRY(dry_run ? check_name_is_free(lake, arena, name, err) : add_to_catalog(lake, name, file, err),
         "registering %s", label);
+    context_warn(lake->context,
+                 "%s must now take commits through this catalog only. If another catalog or writer still "
+                 "uses the table, "
+                 "the two will diverge, and each may delete files that the other needs",
+                 label);
     *out = RESULT_OF(arena, {"table", result_text(label)}, {"dry_run", json_boolean(dry_run)},
                      {"metadata_location", result_text(table->metadata->file)},
                      {"location", result_text(table->metadata->location)},

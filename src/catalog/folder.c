@@ -8,7 +8,8 @@
 enum { LOAD_ATTEMPTS = 5, MAX_HINT_BYTES = 256 };
 
 #define HINT_NAME "version-hint.text"
-#define USE_REGISTER "add the table to a catalog with `sinter register NAME METADATA_FILE`"
+#define USE_REGISTER                                                                                         \
+    "if no catalog has the table any more, add it to one with `sinter register NAME METADATA_FILE`"
 
 typedef struct {
     const char *root, *folder; // the table's, and that of its metadata; both NULL for a single file

@@ -30,6 +30,17 @@ static MUST_USE Status run_attempts(const RewriteJob *job, WriteOptions *options
     }
 }
 
+// Where a table names no codec, Java writes gzip and PyIceberg zstd; its newest file shows which is in use.
+static MUST_USE Status follow_writers_codec(Binder *binder, const RewriteGroup *group, size_t leaf_count,
+                                            WriteOptions *options, Error *err) {
+    g_autoptr(Source) source = NULL;
+    TRY(source_open(binder, &group->inputs[group->input_count - 1], 1, &source, err));
+    for (size_t leaf = 0; leaf < leaf_count && source_row_group_count(source); leaf++)
+        if (source_leaf_size(source, 0, leaf).codec == CODEC_ZSTD)
+            options->codec = CODEC_ZSTD;
+    return SINTER_OK;
+}
+
 Status rewrite_groups(const RewriteJob *job, Arena *arena, RewriteGroup *groups, size_t count, Error *err) {
     if (job->layout->leaf_count == 0)
         return FAIL(err, SINTER_UNSUPPORTED, "the table has no columns, which Parquet cannot store");
@@ -38,6 +49,8 @@ Status rewrite_groups(const RewriteJob *job, Arena *arena, RewriteGroup *groups,
     fitted.options = &options;
     g_autoptr(Binder) binder =
         binder_new(job->context, job->store, job->layout, job->layout->schema, job->mapping);
+    if (!options.codec_is_stated && count && groups[count - 1].input_count)
+        TRY(follow_writers_codec(binder, &groups[count - 1], job->layout->leaf_count, &options, err));
     g_autofree GroupProgress *progress = g_new(GroupProgress, count);
     GMutex naming_lock;
     g_mutex_init(&naming_lock);

@@ -142,10 +142,23 @@ static void plan_load(Pipeline *pipeline, const Load *load) {
     }
 }
 
+// Writers have got a file's size wrong, and its row count; but one that differs in both is another file.
+static MUST_USE Status check_identity(const SourceFile *file, const Source *source, Error *err) {
+    int64_t rows = source_total_rows(source), size_bytes = source_file_bytes(source);
+    REQUIRE(rows == file->record_count || size_bytes == file->size_bytes,
+            "%s is not the file that was committed: it has %lld rows in %lld bytes, and its manifest records "
+            "%lld in %lld",
+            file->location, (long long)rows, (long long)size_bytes, (long long)file->record_count,
+            (long long)file->size_bytes);
+    return SINTER_OK;
+}
+
 static MUST_USE Status run_load(Pipeline *pipeline, Load *load, Error *err) {
     const SourceFile *files = group_at(pipeline, load->group)->inputs + load->first.input;
     g_mutex_unlock(&pipeline->lock);
     Status status = source_open(pipeline->attempt->binder, files, load->count, load->sources, err);
+    for (size_t i = 0; i < load->count && status == SINTER_OK; i++)
+        status = check_identity(&files[i], load->sources[i], err);
     g_mutex_lock(&pipeline->lock);
     TRY(status);
     load->is_done = true;

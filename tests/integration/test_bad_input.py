@@ -52,6 +52,13 @@ def garble_page(path, skip_bytes: int) -> None:
     overwrite(path, chunks(path, "note")[0].dictionary_page_offset + skip_bytes, b"\xff" * 24)
 
 
+def change_field_id(path) -> None:
+    rows = pq.read_table(path)
+    index = rows.schema.get_field_index("note")
+    schema = rows.schema.set(index, rows.schema.field(index).with_metadata({"PARQUET:field_id": "99"}))
+    pq.write_table(pa.Table.from_arrays(rows.columns, schema=schema), path)
+
+
 MISSING = "no such file|not exist|missing|not found"
 DAMAGE = {
     "missing": (lambda path: path.unlink(), MISSING),
@@ -60,6 +67,8 @@ DAMAGE = {
     "not parquet": (lambda path: path.write_text("id,region\n" * 50), "not (a )?parquet"),
     "footer length": (lambda path: overwrite(path, -8, b"\xff\xff\xff\x7f"), "footer"),
     "footer": (garble_footer, "footer"),
+    "field id": (change_field_id, "note has the field id 99"),
+    "replaced": (lambda path: pq.write_table(pq.read_table(path)[:3], path), "not the file that was"),
     "page header": (lambda path: garble_page(path, 0), "page"),
     "compressed page": (lambda path: garble_page(path, 16), "zstd|compress|page"),
 }

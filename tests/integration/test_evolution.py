@@ -123,3 +123,12 @@ def test_a_column_that_the_mapping_misses_only_by_case_is_refused(sinter, catalo
     mapping = table.properties["schema.name-mapping.default"].replace('"note"', '"note", "Note"')
     table.transaction().set_properties({"schema.name-mapping.default": mapping}).commit_transaction()
     compact(sinter, table, expected=pa.concat_tables(batches))
+
+
+def test_a_column_that_the_mapping_lacks_is_refused(sinter, catalog, tmp_path):
+    table = catalog.create_table(NAME, SIMPLE)
+    adopt_files(table, write_without_ids(tmp_path, simple_batches()))
+    mapping = table.properties["schema.name-mapping.default"].replace('"note"', '"other"')
+    table.transaction().set_properties({"schema.name-mapping.default": mapping}).commit_transaction()
+    with left_unchanged(table):
+        assert "note has no field id" in sinter("compact", NAME, status=1).stderr

@@ -38,6 +38,15 @@ def test_codec(sinter, catalog, codec):
     assert_all_read(path, pa.concat_tables(batches))
 
 
+@pytest.mark.parametrize(("theirs", "ours"), [("zstd", "ZSTD"), ("snappy", "GZIP")])
+def test_a_table_that_names_no_codec_keeps_zstd_or_gets_gzip(sinter, catalog, theirs, ours):
+    table = make_table(catalog, simple_batches(), {"write.parquet.compression-codec": theirs})
+    table.transaction().remove_properties("write.parquet.compression-codec").commit_transaction()
+    compact(sinter, table)
+    written = query("SELECT DISTINCT compression FROM parquet_metadata(?)", str(only_path(table)))
+    assert written["compression"].to_pylist() == [ours]
+
+
 def test_an_unknown_codec_is_refused_by_name(sinter, catalog):
     table = table_with(catalog, simple_batches(), {"write.parquet.compression-codec": "lzo"})
     with left_unchanged(table):

@@ -114,11 +114,43 @@ static MUST_USE Status check_related(const FileNode *root, const Type *table, Er
     return SINTER_OK;
 }
 
+// A column that was dropped and added again has a lower id than its namesake in the table. One with no id or
+// a higher one is that namesake, hidden by a damaged footer or an incomplete name mapping.
+static MUST_USE Status check_namesakes(const FileNode *node, const Type *type, Error *err) {
+    g_autoptr(GHashTable) by_name = index_by_name(type);
+    g_autoptr(GHashTable) in_table = g_hash_table_new(g_int_hash, g_int_equal);
+    g_autoptr(GHashTable) in_file = g_hash_table_new(g_int_hash, g_int_equal);
+    for (size_t i = 0; i < type->field_count; i++)
+        g_hash_table_insert(in_table, (void *)&type->fields[i].id, (void *)&type->fields[i]);
+    for (size_t i = 0; i < node->child_count; i++)
+        g_hash_table_add(in_file, &node->children[i].id);
+    for (size_t i = 0; i < node->child_count; i++) {
+        const FileNode *child = &node->children[i];
+        const Field *own = g_hash_table_lookup(in_table, &child->id);
+        const Field *namesake = g_hash_table_lookup(by_name, mapped_name(node, i));
+        if (own && child->child_count)
+            TRY(check_namesakes(child, &own->type, err));
+        if (own || !namesake || g_hash_table_contains(in_file, &namesake->id))
+            continue;
+        if (child->id < 0)
+            return FAIL(err, SINTER_UNSUPPORTED,
+                        "its column %s has no field id and is not in the name mapping, so its values would "
+                        "become null. "
+                        "Add it to the table property schema.name-mapping.default",
+                        child->name);
+        REQUIRE(child->id < namesake->id,
+                "its column %s has the field id %d where the table has %d, so its values would become null",
+                child->name, child->id, namesake->id);
+    }
+    return SINTER_OK;
+}
+
 Status field_ids_assign(FileSchema *file, const Schema *table_schema, const NameMapping *mapping,
                         Error *err) {
     if (mapping)
         TRY(apply_mapping(&file->root, mapping, err));
     else if (!file->has_ids)
         TRY(apply_positions(&file->root, &table_schema->root, true, err));
-    return check_related(&file->root, &table_schema->root, err);
+    TRY(check_related(&file->root, &table_schema->root, err));
+    return check_namesakes(&file->root, &table_schema->root, err);
 }

@@ -100,7 +100,8 @@ static MUST_USE Status read_codec(Properties *properties, WriteOptions *out, Err
         {"none", CODEC_NONE},
     };
     size_t i = 0;
-    if (find(properties, "write.parquet.compression-codec", ""))
+    out->codec_is_stated = find(properties, "write.parquet.compression-codec", "");
+    if (out->codec_is_stated)
         while (!text_is(properties, codecs[i].name))
             if (++i == G_N_ELEMENTS(codecs))
                 return refuse(properties, "zstd, gzip, snappy, brotli, lz4, lz4_raw or uncompressed", err);

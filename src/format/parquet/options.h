@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Codec codec;
     int level;
+    bool codec_is_stated;
     int64_t row_group_bytes, row_group_rows; // no limit on rows is 0
     size_t page_bytes, page_rows, dictionary_bytes, bloom_max_bytes;
     // The table sets a page limit itself, so pages that pass it are never copied.

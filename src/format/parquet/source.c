@@ -102,6 +102,7 @@ static MUST_USE Status read_footer(Binder *binder, Source *source, int64_t file_
     size_t size = 0;
     TRY(footer_size(buffer_str(bytes), file_bytes, &size, err));
     size_t framed = size + FOOTER_TRAILER_BYTES;
+    source->file_bytes = file_bytes;
     source->data_end_bytes = file_bytes - (int64_t)framed;
     if (framed > bytes->size) {
         ReadRequest request = {source->file.location, READ_RANGE, source->data_end_bytes, (int64_t)framed,
@@ -154,6 +155,10 @@ Status source_open(Binder *binder, const SourceFile *files, size_t count, Source
     for (size_t i = 0; status != SINTER_OK && i < count; i++)
         g_clear_pointer(&out[i], source_free);
     return status;
+}
+
+int64_t source_file_bytes(const Source *source) {
+    return source->file_bytes;
 }
 
 size_t source_row_group_count(const Source *source) {

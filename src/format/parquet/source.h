@@ -39,6 +39,7 @@ Source *source_share(Source *source);
 void source_free(Source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 
+int64_t source_file_bytes(const Source *source);
 size_t source_row_group_count(const Source *source);
 int64_t source_row_count(const Source *source, size_t row_group);
 int64_t source_total_rows(const Source *source);

@@ -16,7 +16,7 @@ struct Source {
     const Binding *binding;
     Footer footer;
     Buffer bytes; // the whole file; or nothing, if it is read as needed
-    int64_t data_end_bytes;
+    int64_t file_bytes, data_end_bytes;
     GMutex lock;
     GHashTable *bookmarks; // by ChunkInfo; made when first needed
 };
