@@ -10,12 +10,12 @@ pytest.register_assert_rewrite("support")
 
 from pyiceberg.catalog.sql import SqlCatalog
 
-from support.quirks import keep_null_lists_in_pyiceberg
+from support.quirks import repair_pyiceberg
 from support.runner import FIXTURES, RELEASE_BINARY, SANITIZED_BINARY, Sinter
 
 FIXTURES_ABSENT = "../shared/fixtures is absent"
 
-keep_null_lists_in_pyiceberg()
+repair_pyiceberg()
 
 
 @pytest.fixture
@@ -52,6 +52,11 @@ def fixtures():
     if not FIXTURES.is_dir():
         pytest.skip(FIXTURES_ABSENT)
     return FIXTURES
+
+
+def pytest_collection_modifyitems(items):
+    """Each file goes to one worker, so one JVM starts. Spark's takes longest, and so goes first."""
+    items.sort(key=lambda item: item.path.name != "test_spark.py")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -148,11 +148,12 @@ def test_a_branch_is_compacted_without_moving_other_refs(sinter, catalog):
     batches = simple_batches(7)
     table = make_table(catalog, batches[:1])
     main = table.current_snapshot().snapshot_id
-    table.manage_snapshots().create_branch(main, "audit", min_snapshots_to_keep=3).create_tag(
-        main, "v1"
-    ).commit()
+    table.manage_snapshots().create_branch(main, "audit").create_tag(main, "v1").commit()
     for batch in batches[1:]:
         table.append(batch, branch="audit")
+    # Only now, because PyIceberg's appends drop a branch's retention settings.
+    head = table.refs()["audit"].snapshot_id
+    table.manage_snapshots().create_branch(head, "audit", min_snapshots_to_keep=3).commit()
 
     report = sinter.json("compact", NAME, "--branch", "audit")
 

@@ -91,7 +91,8 @@ def test_files_with_deletes_are_skipped_with_the_reason(copy, entry):
     result = copy.register_and_compact()
 
     after = copy.reader.live_files(copy.current())
-    assert "delete" in result.stdout
+    # A delete file may have outlived its target, and then holds nothing back.
+    assert ("delete" in result.stdout) == any(file.content == DATA for file in untouchable)
     assert untouchable <= after
     assert not any(has_deletes(file, after) for file in after - before)
     assert stored_rows(after) == stored_rows(before)

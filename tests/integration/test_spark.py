@@ -25,9 +25,6 @@ from support.data import (
 from support.tables import NAME, adopt_files, compact, data_files, make_table, only_path
 from support.writers import WRITERS
 
-# One worker runs them all, so that one JVM starts.
-pytestmark = pytest.mark.xdist_group("spark")
-
 SPARK_NAME = f"default.{NAME}"
 # Some of these are answered from manifest metrics, footer statistics or dictionaries alone.
 FILTERS = [

@@ -124,10 +124,8 @@ def test_add_files_with_loose_types_and_empty_files(sinter, catalog, tmp_path, w
     table.add_files([path.as_uri() for path in paths])
     expected = pa.concat_tables([rows, rows.slice(0, 2)]).cast(table.schema().as_arrow())
 
-    # PyIceberg's scans leave out empty files, so `compact` would miscount.
-    assert sinter.json("compact", NAME, "--all-files", "--verify")["files_in"] == 4
+    assert compact(sinter, table, "--all-files", "--verify", expected=expected)["files_in"] == 4
 
-    assert table.refresh().inspect.files()["record_count"].to_pylist() == [5]
     assert_all_read(only_path(table), expected)
 
 

@@ -221,7 +221,8 @@ Status file_schema_parse(Arena *arena, Str encoded, FileSchema *out, Error *err)
     if (count > FILE_SCHEMA_MAX_ELEMENTS)
         return FAIL(err, SINTER_UNSUPPORTED, "its schema has more fields than the limit of %d",
                     FILE_SCHEMA_MAX_ELEMENTS);
-    g_autofree Element *elements = g_new(Element, count);
+    g_autoptr(Arena) scratch = arena_new();
+    Element *elements = ARENA_NEW(scratch, Element, count);
     for (size_t i = 0; i < count; i++) {
         elements[i] = parse_element(arena, &in);
         modernise(&elements[i]);

@@ -1,18 +1,26 @@
-"""Repairs to peers' own faults, which would otherwise hide ours."""
+"""Repairs to PyIceberg's own faults, which would otherwise hide ours."""
+
+import struct
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyiceberg.avro.reader import DoubleReader
 from pyiceberg.io.pyarrow import ArrowProjectionVisitor
 
 
-def keep_null_lists_in_pyiceberg() -> None:
-    """PyIceberg rebuilds a list of structs from its offsets alone, so it reads and writes a null as empty."""
-    project = ArrowProjectionVisitor.list
-
-    def project_with_nulls(self, list_type, lists, elements):
-        projected = project(self, list_type, lists, elements)
-        if projected is None or projected.null_count == lists.null_count:
+def keeping_nulls(project):
+    def project_with_nulls(self, kind, values, *children):
+        projected = project(self, kind, values, *children)
+        if projected is None or projected.null_count == values.null_count:
             return projected
-        return projected.take(pc.if_else(lists.is_valid(), pa.arange(0, len(lists)), None))
+        return projected.take(pc.if_else(values.is_valid(), pa.arange(0, len(values)), None))
 
-    ArrowProjectionVisitor.list = project_with_nulls
+    return project_with_nulls
+
+
+def repair_pyiceberg() -> None:
+    # It rebuilds a list or map of structs from the offsets alone, so it reads and writes a null as empty.
+    ArrowProjectionVisitor.list = keeping_nulls(ArrowProjectionVisitor.list)
+    ArrowProjectionVisitor.map = keeping_nulls(ArrowProjectionVisitor.map)
+    # Its compiled Avro decoder rounds doubles, and so partition values, to single precision.
+    DoubleReader.read = lambda self, decoder: struct.unpack("<d", decoder.read(8))[0]

@@ -79,15 +79,22 @@ def only_path(table: Table) -> Path:
     return path
 
 
+def live_files(table: Table) -> dict[str, DataFile]:
+    """By location. Unlike a scan's, these include files without rows."""
+    manifests = table.refresh().current_snapshot().manifests(table.io)
+    entries = [entry for manifest in manifests for entry in manifest.fetch_manifest_entry(table.io)]
+    return {entry.data_file.file_path: entry.data_file for entry in entries}
+
+
 def compact(sinter, table: Table, *flags, expected: pa.Table | None = None) -> dict:
     """Compacts, and checks that it replaced files, kept the rows and described what it did truthfully.
 
     The rows are to be `expected`, or else what PyIceberg read beforehand.
     """
     expected = read(table) if expected is None else expected
-    before = {file.file_path: file for file in data_files(table)}
+    before = live_files(table)
     report = sinter.json("compact", ".".join(table.name()), *flags)
-    after = {file.file_path: file for file in data_files(table)}
+    after = live_files(table)
     removed = [file for location, file in before.items() if location not in after]
     added = [file for location, file in after.items() if location not in before]
 
