@@ -117,6 +117,44 @@ static const char *only_target(Arena *arena, const DataFile *file) {
     return is_one_path ? arena_text(arena, paths->lower_bound) : NULL;
 }
 
+static void keep_details(Arena *arena, const DataFile *file, LiveFile *out) {
+    if (file->content == CONTENT_DATA) {
+        int64_t order_id = file->sort_order_id.present ? file->sort_order_id.value : 0;
+        out->first_row_id = file->first_row_id;
+        out->sort_order_id = order_id == (int32_t)order_id ? (int32_t)order_id : 0;
+    } else if (file->content == CONTENT_POSITION_DELETES) {
+        out->content_offset = file->content_offset.present ? file->content_offset.value : -1;
+        out->content_size_bytes = file->content_size_bytes.present ? file->content_size_bytes.value : -1;
+    } else {
+        int32_t *ids = ARENA_NEW(arena, int32_t, file->equality_ids.count);
+        for (size_t i = 0; i < file->equality_ids.count; i++)
+            ids[i] = file->equality_ids.items[i];
+        out->equality_ids = ids;
+        out->equality_id_count = file->equality_ids.count;
+    }
+}
+
+DataFile live_file_describe(const LiveFile *file) {
+    DataFile out = {.content = file->content,
+                    .format = file->format,
+                    .location = file->location,
+                    .spec_id = file->partition->spec->id,
+                    .partition = file->partition->values,
+                    .metrics = {file->record_count, file->size_bytes},
+                    .referenced_data_file = file->referenced_data_file};
+    if (file->content == CONTENT_DATA) {
+        out.first_row_id = file->first_row_id;
+        out.sort_order_id = (OptionalInt){file->sort_order_id != 0, file->sort_order_id};
+    } else if (file->content == CONTENT_EQUALITY_DELETES) {
+        out.equality_ids.items = (int32_t *)file->equality_ids;
+        out.equality_ids.count = file->equality_id_count;
+    } else if (file->format == FILE_PUFFIN) {
+        out.content_offset = (OptionalInt){file->content_offset >= 0, file->content_offset};
+        out.content_size_bytes = (OptionalInt){file->content_size_bytes >= 0, file->content_size_bytes};
+    }
+    return out;
+}
+
 static Status gather_entry(void *user, const ManifestEntry *entry, Error *err) {
     const Reading *reading = user;
     const DataFile *file = &entry->file;
@@ -141,6 +179,7 @@ static Status gather_entry(void *user, const ManifestEntry *entry, Error *err) {
         .format = file->format,
         .encrypted = file->key_metadata.size > 0,
     };
+    keep_details(worker->arena, file, &link->file);
     link->previous = gathered->last;
     gathered->last = link;
     gathered->count++;

@@ -27,7 +27,23 @@ typedef struct {
     FileContent content;
     FileFormat format;
     bool encrypted;
+    union { // by `content`
+        struct {
+            OptionalInt first_row_id; // its own, or inherited
+            int32_t sort_order_id;    // 0 if it records none
+        };
+        struct { // where a deletion vector lies in its Puffin file; -1 if the manifest does not say
+            int64_t content_offset, content_size_bytes;
+        };
+        struct {
+            const int32_t *equality_ids;
+            size_t equality_id_count;
+        };
+    };
 } LiveFile;
+
+// What the manifest has for a file, less its column metrics and key. Borrows from `file`.
+DataFile live_file_describe(const LiveFile *file);
 
 static inline FileTotals live_file_totals(const LiveFile *file) {
     return (FileTotals){1, file->record_count, file->size_bytes};

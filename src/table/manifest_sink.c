@@ -49,15 +49,10 @@ Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int64_t seque
 }
 
 Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err) {
-    g_assert(file->content == CONTENT_DATA);
     ManifestEntry entry = {
         .sequence_number = file->sequence_number,
         .file_sequence_number = file->file_sequence_number,
-        .file = {.format = file->format,
-                 .location = file->location,
-                 .spec_id = file->partition->spec->id,
-                 .partition = file->partition->values,
-                 .metrics = {file->record_count, file->size_bytes}},
+        .file = live_file_describe(file),
     };
     TRY(make_room(sink, &entry.file, err));
     return manifest_writer_delete(sink->writer, &entry, err);

@@ -25,7 +25,7 @@ MUST_USE Status manifest_target_size(const Metadata *metadata, int64_t *size_byt
 // `sequence_number` is the file's data sequence number, or MANIFEST_INHERIT for the commit's.
 MUST_USE Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int64_t sequence_number,
                                   Error *err);
-// Records a data file as DELETED, without its metrics. Other writers find their conflicts by these entries.
+// Records a file as DELETED, without its column metrics. Other writers find their conflicts by these entries.
 MUST_USE Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err);
 // Uploads the open manifest, if there is one.
 MUST_USE Status manifest_sink_flush(ManifestSink *sink, Error *err);
