@@ -134,15 +134,16 @@ static MUST_USE Status absorb_leaf(Hasher *hasher, Context *context, const Leaf 
 static MUST_USE Status hash_range(Hasher *hasher, const FileRun *file, RowRange rows, Digest *out,
                                   Error *err) {
     const DigestJob *job = file->run->job;
-    TRY(buffer_reset(&hasher->states, (size_t)rows.row_count * sizeof(Hash), err));
+    int64_t live_rows = source_live_rows(file->source, rows);
+    TRY(buffer_reset(&hasher->states, (size_t)live_rows * sizeof(Hash), err));
     memset(hasher->states.data, 0, hasher->states.size);
     for (size_t leaf = 0; leaf < job->layout->leaf_count; leaf++) {
         leaf_reader_start(hasher->reader, file->source, leaf, rows);
         TRY(absorb_leaf(hasher, job->context, &job->layout->leaves[leaf], err));
     }
     const Hash *states = (const Hash *)hasher->states.data;
-    *out = (Digest){.row_count = rows.row_count};
-    for (int64_t i = 0; i < rows.row_count; i++) {
+    *out = (Digest){.row_count = live_rows};
+    for (int64_t i = 0; i < live_rows; i++) {
         Hash hash = absorb(states[i], (Hash){0}, 0);
         out->sum += (unsigned __int128)hash.high << 64 | hash.low;
     }
@@ -166,7 +167,7 @@ static void hasher_free(void *data) {
     g_free(hasher);
 }
 
-static void record(const FileRun *file, Digest part) {
+static void record(const FileRun *file, RowRange rows, Digest part) {
     Run *run = file->run;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
     run->total.sum += part.sum;
@@ -174,7 +175,7 @@ static void record(const FileRun *file, Digest part) {
     Progress *progress = run->job->progress;
     if (progress) {
         progress->done_bytes +=
-            (int64_t)((__int128)file->file->size_bytes * part.row_count / file->row_count);
+            (int64_t)((__int128)file->file->size_bytes * rows.row_count / file->row_count);
         context_progress(run->job->context, *progress);
     }
 }
@@ -189,7 +190,7 @@ static Status digest_range(void *argument, size_t index, G_GNUC_UNUSED int worke
     Status status = hash_range(hasher, file, file->ranges.items[index], &part, err);
     g_async_queue_push(file->run->idle_hashers, hasher);
     if (status == SINTER_OK)
-        record(file, part);
+        record(file, file->ranges.items[index], part);
     return status;
 }
 

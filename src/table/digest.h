@@ -1,6 +1,6 @@
-// table/digest.h: a fingerprint of the rows in some data files, for `--verify`. It depends on every level
-// and value of every row, and not on the rows' order or on how they are split into files, row groups and
-// pages or encoded. It detects accidents, not forgeries, and is never stored. Any thread may call.
+// table/digest.h: a fingerprint of the live rows in some data files, for `--verify`. It depends on every
+// level and value of every row, and not on the rows' order or on how they are split into files, row groups
+// and pages or encoded. It detects accidents, not forgeries, and is never stored. Any thread may call.
 #pragma once
 #include "format/parquet/source.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     Progress *progress;
 } DigestJob;
 
-// Decodes every row of the files, on all the context's threads and within its memory.
+// Decodes every live row of the files, on all the context's threads and within its memory.
 MUST_USE Status digest_files(const DigestJob *job, const SourceFile *files, size_t count, Digest *out,
                              Error *err);
 

@@ -46,7 +46,7 @@ void row_reader_free(RowReader *reader) {
 }
 
 void row_reader_start(RowReader *reader, Source *source, RowRange rows) {
-    reader->rows_left = rows.row_count;
+    reader->rows_left = source_live_rows(source, rows);
     for (size_t i = 0; i < reader->layout->leaf_count; i++) {
         Cursor *cursor = &reader->cursors[i];
         *cursor = (Cursor){.leaf = cursor->leaf, .reader = cursor->reader};

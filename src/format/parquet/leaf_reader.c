@@ -1,6 +1,8 @@
-// Turns a chunk's batches into the table's: only the rows asked for, with the table's levels and types, or
-// filled in where the file lacks the leaf.
+// Turns a chunk's batches into the table's: only the live rows of those asked for, with the table's levels
+// and types, or filled in where the file lacks the leaf.
+#include "format/metadata_columns.h"
 #include "format/parquet/chunk_reader.h"
+#include "format/parquet/sieve.h"
 #include "format/parquet/slice.h"
 
 enum { FILLED_BATCH_ROWS = 16384 };
@@ -9,19 +11,21 @@ struct LeafReader {
     ChunkReader chunk;
     Arena *arena; // for the fill
     ValuesBuffer dictionary_buffer, values_buffer;
-    Buffer def, rep, zeros;
+    Buffer def, rep, zeros, numbers;
+    Sieve sieve;
 
     Source *source;
     const Leaf *leaf;
     const LeafBinding *binding;
     RowRange rows;
+    int64_t first_position; // of the range, in the file
     bool started, finished, is_whole;
 
     const LevelSource *levels; // the leaf's own column, or the one that lends it a shape
     bool is_filled;
     Values dictionary; // converted; or the one value to fill with, or none to fill with nulls
     uint8_t fill_def;
-    int64_t rows_delivered, nulls_read;
+    int64_t rows_passed, nulls_read; // deleted ones included
 };
 
 LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs) {
@@ -33,7 +37,9 @@ LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs) {
                            values_buffer(budget),
                            empty,
                            empty,
-                           empty};
+                           empty,
+                           empty,
+                           sieve_make(budget)};
     return reader;
 }
 
@@ -47,6 +53,8 @@ void leaf_reader_free(LeafReader *reader) {
     buffer_free(&reader->def);
     buffer_free(&reader->rep);
     buffer_free(&reader->zeros);
+    buffer_free(&reader->numbers);
+    sieve_clear(&reader->sieve);
     g_free(reader);
 }
 
@@ -56,9 +64,10 @@ void leaf_reader_start(LeafReader *reader, Source *source, size_t leaf, RowRange
     reader->binding = &source->binding->leaves[leaf];
     reader->rows = rows;
     reader->started = false;
-    reader->finished = rows.row_count == 0;
+    reader->first_position = source_first_row(source, rows.row_group) + rows.first_row;
+    reader->finished = source_live_rows(source, rows) == 0;
     reader->is_whole = rows.row_count == source_row_count(source, rows.row_group);
-    reader->rows_delivered = reader->nulls_read = 0;
+    reader->rows_passed = reader->nulls_read = 0;
 }
 
 static const Value *partition_value(const LeafReader *reader) {
@@ -67,6 +76,26 @@ static const Value *partition_value(const LeafReader *reader) {
         if (constants->items[i].field_id == reader->leaf->field->id && reader->leaf->max_rep == 0)
             return &constants->items[i].value;
     return NULL;
+}
+
+// A table's own column should never have a reserved id, but nothing stops it.
+static bool is_top_level_long(const Leaf *leaf) {
+    return leaf->field->type.kind == TYPE_LONG && !leaf->node->parent->parent;
+}
+
+// Whether this is a column of row lineage whose nulls stand for what the file's manifest entry says.
+static bool inherits(const LeafReader *reader) {
+    int32_t id = reader->leaf->field->id;
+    return (id == FIELD_ID_ROW_ID || id == FIELD_ID_LAST_UPDATED_SEQUENCE) &&
+           is_top_level_long(reader->leaf) && reader->source->file.first_row_id.present;
+}
+
+// Whether the values just count rows, so that nothing is read.
+static bool counts_rows(const LeafReader *reader) {
+    int32_t id = reader->leaf->field->id;
+    return id == FIELD_ID_POSITION
+               ? is_top_level_long(reader->leaf)
+               : id == FIELD_ID_ROW_ID && inherits(reader) && !reader->binding->values.column;
 }
 
 // Iceberg's order for a column whose id the file lacks: the partition's value, the name mapping, the
@@ -81,6 +110,9 @@ static void choose_origin(LeafReader *reader) {
         return;
     if (!value && binding->missing == field)
         value = field->initial_default;
+    Value sequence_number = {.integer = reader->source->file.sequence_number};
+    if (field->id == FIELD_ID_LAST_UPDATED_SEQUENCE && inherits(reader))
+        value = &sequence_number;
     bool has_value = value && !value->is_null;
     arena_reset(reader->arena);
     reader->dictionary = has_value ? values_of_constant(reader->arena, reader->leaf, value)
@@ -96,6 +128,8 @@ static MUST_USE Status convert(const LeafReader *reader, ValuesBuffer *buffer, V
 
 static MUST_USE Status begin(LeafReader *reader, Error *err) {
     reader->started = true;
+    if (counts_rows(reader))
+        return SINTER_OK;
     choose_origin(reader);
     const LevelSource *levels = reader->levels;
     if (!levels->column)
@@ -190,14 +224,18 @@ static MUST_USE Status map_levels(LeafReader *reader, LeafBatch *batch, Error *e
     return SINTER_OK;
 }
 
+// The next rows of a leaf that no column gives a shape to, without values yet.
+static LeafBatch bare_rows(LeafReader *reader) {
+    size_t count = (size_t)MIN(reader->rows.row_count - reader->rows_passed, FILLED_BATCH_ROWS);
+    reader->finished = reader->rows_passed + (int64_t)count == reader->rows.row_count;
+    return (LeafBatch){.level_count = count, .row_count = count};
+}
+
 static MUST_USE Status fill(LeafReader *reader, LeafBatch *batch, Error *err) {
-    if (reader->levels->column) {
+    if (reader->levels->column)
         TRY(read_range(reader, batch, err));
-    } else {
-        size_t count = (size_t)MIN(reader->rows.row_count - reader->rows_delivered, FILLED_BATCH_ROWS);
-        *batch = (LeafBatch){.level_count = count, .row_count = count};
-        reader->finished = reader->rows_delivered + (int64_t)count == reader->rows.row_count;
-    }
+    else
+        *batch = bare_rows(reader);
     TRY(map_levels(reader, batch, err));
     TRY(buffer_reset(&reader->zeros, batch->value_count * sizeof(uint32_t), err));
     memset(reader->zeros.data, 0, reader->zeros.size);
@@ -225,13 +263,55 @@ static MUST_USE Status read_values(LeafReader *reader, LeafBatch *batch, Error *
     return convert(reader, &reader->values_buffer, &batch->values, err);
 }
 
+// Gives each row of a metadata column that has no value the one that it inherits.
+static MUST_USE Status supply_numbers(LeafReader *reader, LeafBatch *batch, Error *err) {
+    const SourceFile *file = &reader->source->file;
+    int32_t id = reader->leaf->field->id;
+    uint64_t step = id != FIELD_ID_LAST_UPDATED_SEQUENCE;
+    uint64_t first = (uint64_t)(id == FIELD_ID_POSITION ? file->first_position
+                                : id == FIELD_ID_ROW_ID ? file->first_row_id.value
+                                                        : file->sequence_number);
+    first += step * (uint64_t)(reader->first_position + reader->rows_passed);
+    size_t count = batch->level_count;
+    TRY(buffer_reset(&reader->numbers, count * sizeof(uint64_t), err));
+    uint64_t *numbers = (uint64_t *)reader->numbers.data;
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = first + step * i;
+    for (size_t i = 0, stored = 0; stored < batch->value_count; i++)
+        if (batch->def[i] == reader->leaf->max_def)
+            numbers[i] = load_u64(batch_value(batch, stored++).data);
+    *batch = (LeafBatch){count, count, count, .values = {count, sizeof(uint64_t), reader->numbers.data}};
+    return SINTER_OK;
+}
+
+// The next rows, deleted ones included.
+static MUST_USE Status read_rows(LeafReader *reader, LeafBatch *batch, Error *err) {
+    if (counts_rows(reader)) {
+        *batch = bare_rows(reader);
+        return supply_numbers(reader, batch, err);
+    }
+    TRY(reader->is_filled ? fill(reader, batch, err) : read_values(reader, batch, err));
+    return batch->def && inherits(reader) ? supply_numbers(reader, batch, err) : SINTER_OK;
+}
+
+// The dictionary may hold values that only deleted rows had, and they must not be written again.
+static MUST_USE Status drop_deleted(LeafReader *reader, int64_t position, LeafBatch *batch, Error *err) {
+    batch->dictionary_is_sparse = true;
+    batch->stored_dictionary = (Stored){0};
+    return sieve_apply(&reader->sieve, reader->source->file.deleted, position, reader->leaf->max_def, batch,
+                       err);
+}
+
 static MUST_USE Status next_batch(LeafReader *reader, LeafBatch *out, Error *err) {
     *out = (LeafBatch){0};
     if (!reader->started && !reader->finished)
         TRY(begin(reader, err));
     while (out->level_count == 0 && !reader->finished) {
-        TRY(reader->is_filled ? fill(reader, out, err) : read_values(reader, out, err));
-        reader->rows_delivered += (int64_t)out->row_count;
+        TRY(read_rows(reader, out, err));
+        int64_t position = reader->first_position + reader->rows_passed;
+        reader->rows_passed += (int64_t)out->row_count;
+        if (reader->source->file.deleted)
+            TRY(drop_deleted(reader, position, out, err));
     }
     return SINTER_OK;
 }

@@ -4,6 +4,7 @@
 
 enum {
     TAIL_BYTES = 64 * 1024, // holds most footers
+    NARROW_SHARE = 4,       // with at most one column in this many wanted, only their chunks are fetched
     LARGEST_WHOLE_BYTES = 8 * 1024 * 1024,
 };
 
@@ -73,7 +74,10 @@ static Source *source_new(Binder *binder, const SourceFile *file) {
                        .layout = binder->layout,
                        .file = *file,
                        .footer = {.row_groups = empty, .chunks = empty},
+                       .first_rows = empty,
                        .bytes = empty};
+    if (position_set_next(file->deleted, 0) == INT64_MAX)
+        source->file.deleted = NULL;
     g_mutex_init(&source->lock);
     return source;
 }
@@ -81,6 +85,7 @@ static Source *source_new(Binder *binder, const SourceFile *file) {
 static void source_clear(void *data) {
     Source *source = data;
     footer_clear(&source->footer);
+    buffer_free(&source->first_rows);
     buffer_free(&source->bytes);
     g_clear_pointer(&source->bookmarks, g_hash_table_unref);
     g_mutex_clear(&source->lock);
@@ -93,6 +98,17 @@ Source *source_share(Source *source) {
 void source_free(Source *source) {
     if (source)
         g_atomic_rc_box_release_full(source, source_clear);
+}
+
+static MUST_USE Status number_rows(Source *source, Error *err) {
+    size_t count = source_row_group_count(source);
+    int64_t position = 0;
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        TRY(buffer_append(&source->first_rows, &position, sizeof position, err));
+        REQUIRE(!__builtin_add_overflow(position, source_row_count(source, i), &position),
+                "corrupt footer: it claims more rows than can be numbered");
+    }
+    return SINTER_OK;
 }
 
 // `source->bytes` holds the end of the file, or all of it.
@@ -120,10 +136,12 @@ static MUST_USE Status read_footer(Binder *binder, Source *source, int64_t file_
     source->footer.schema = (Str){0};
     if (!whole)
         buffer_free(bytes);
-    return SINTER_OK;
+    return number_rows(source, err);
 }
 
 static int64_t largest_whole_bytes(const Binder *binder) {
+    if (binder->layout->leaf_count * NARROW_SHARE <= binder->table_schema->root.field_count)
+        return TAIL_BYTES;
     return (int64_t)CLAMP(budget_limit_bytes(binder->context->budget) / 64, TAIL_BYTES, LARGEST_WHOLE_BYTES);
 }
 
@@ -169,6 +187,10 @@ int64_t source_row_count(const Source *source, size_t row_group) {
     return footer_row_group(&source->footer, row_group)->row_count;
 }
 
+int64_t source_first_row(const Source *source, size_t row_group) {
+    return row_group ? ((const int64_t *)source->first_rows.data)[row_group] : 0;
+}
+
 int64_t source_total_rows(const Source *source) {
     int64_t rows = 0;
     for (size_t i = 0; i < source_row_group_count(source); i++)
@@ -177,15 +199,17 @@ int64_t source_total_rows(const Source *source) {
 }
 
 int64_t source_live_rows(const Source *source, RowRange rows) {
-    int64_t first = rows.first_row;
-    for (size_t i = 0; source->file.deleted && i < rows.row_group; i++)
-        first += source_row_count(source, i);
+    int64_t first = source_first_row(source, rows.row_group) + rows.first_row;
     return rows.row_count - position_set_count(source->file.deleted, first, first + rows.row_count);
 }
 
 size_t source_memory_bytes(const Source *source) {
     const size_t allocator_bytes = 512;
     return sizeof *source + allocator_bytes + source->bytes.capacity + source->footer.chunks.capacity;
+}
+
+bool source_has_leaf(const Source *source, size_t leaf) {
+    return source->binding->leaves[leaf].values.column;
 }
 
 StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf) {

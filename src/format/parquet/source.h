@@ -48,6 +48,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Source, source_free)
 int64_t source_file_bytes(const Source *source);
 size_t source_row_group_count(const Source *source);
 int64_t source_row_count(const Source *source, size_t row_group);
+// The position in the file of the row group's first row.
+int64_t source_first_row(const Source *source, size_t row_group);
 int64_t source_total_rows(const Source *source);
 // How many of these rows are not deleted, and so how many a reader delivers.
 int64_t source_live_rows(const Source *source, RowRange rows);
@@ -60,6 +62,8 @@ typedef struct {
     Codec codec;
 } StoredSize;
 
+// Whether the file has a column for the leaf.
+bool source_has_leaf(const Source *source, size_t leaf);
 // What a leaf takes in one row group of the file: nothing, if the file lacks it.
 StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf);
 
@@ -70,6 +74,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeafReader, leaf_reader_free)
 
 // Points the reader at some rows of the layout's `leaf`th leaf.
 void leaf_reader_start(LeafReader *reader, Source *source, size_t leaf, RowRange rows);
-// The next batch, valid until the next call; `level_count` is 0 at the end. By then exactly the rows asked
-// for have been delivered, or the file has been reported corrupt.
+// The next batch, valid until the next call; `level_count` is 0 at the end. By then exactly the live rows of
+// those asked for have been delivered, or the file has been reported corrupt.
 MUST_USE Status leaf_reader_next(LeafReader *reader, LeafBatch *out, Error *err);

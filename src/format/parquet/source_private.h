@@ -15,7 +15,8 @@ struct Source {
     SourceFile file;
     const Binding *binding;
     Footer footer;
-    Buffer bytes; // the whole file; or nothing, if it is read as needed
+    Buffer first_rows; // of int64_t: the position where each row group starts, if there are several
+    Buffer bytes;      // the whole file; or nothing, if it is read as needed
     int64_t file_bytes, data_end_bytes;
     GMutex lock;
     GHashTable *bookmarks; // by ChunkInfo; made when first needed
