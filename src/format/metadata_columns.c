@@ -1,5 +1,11 @@
 #include "format/metadata_columns.h"
 
+const char *metadata_column_name(int32_t field_id) {
+    return field_id == FIELD_ID_POSITION ? "_pos"
+           : field_id == FIELD_ID_ROW_ID ? "_row_id"
+                                         : "_last_updated_sequence_number";
+}
+
 Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const int32_t *field_ids,
                                     size_t count, Schema *out, Error *err) {
     size_t own = schema->root.field_count;
@@ -8,10 +14,7 @@ Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const in
         fields[i] = schema->root.fields[i];
     for (size_t i = 0; i < count; i++) {
         int32_t id = field_ids[i];
-        const char *name = id == FIELD_ID_POSITION ? "_pos"
-                           : id == FIELD_ID_ROW_ID ? "_row_id"
-                                                   : "_last_updated_sequence_number";
-        fields[own + i] = (Field){id, name, id == FIELD_ID_POSITION, type_of(TYPE_LONG)};
+        fields[own + i] = (Field){id, metadata_column_name(id), id == FIELD_ID_POSITION, type_of(TYPE_LONG)};
     }
     return schema_from_fields(arena, schema->id, fields, own + count, out, err);
 }

@@ -8,6 +8,9 @@ enum {
     FIELD_ID_LAST_UPDATED_SEQUENCE = 2147483539, // _last_updated_sequence_number
 };
 
+// One of those above.
+const char *metadata_column_name(int32_t field_id);
+
 // `schema` with those of the columns above that `field_ids` names added at its end. Borrows from `schema`.
 MUST_USE Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const int32_t *field_ids,
                                              size_t count, Schema *out, Error *err);

@@ -15,6 +15,6 @@ typedef struct {
 } DeletedRowsJob;
 
 // `out` has an empty set for each of `files`, which may be of any partitions. Each delete file is read once
-// in a call, and the cost grows with rows plus deletes. If the index has no equality deletes for a file, the
-// file itself is not opened.
+// in a call, or twice if its keys go to disk, and the cost grows with rows plus deletes. A data file is
+// opened only for equality deletes, or when a position lies past the rows that its manifest entry counts.
 MUST_USE Status deleted_rows_find(const DeletedRowsJob *job, FileList files, PositionSet *out, Error *err);

@@ -157,6 +157,14 @@ const char *transaction_name_data_file(Transaction *transaction, const Partition
     return transaction_name_prefixed_file(transaction, spec, partition, "");
 }
 
+const char *transaction_name_puffin_file(Transaction *transaction) {
+    g_autoptr(Arena) scratch = arena_new();
+    const char *name =
+        arena_printf(scratch, "deletes-%s-%05zu.puffin", transaction->run_id, transaction->data_file_count++);
+    return claim(transaction, transaction->data_files,
+                 location_join(scratch, transaction->data_folder, name));
+}
+
 static const char *name_metadata_file(Transaction *transaction, Arena *scratch, const char *name) {
     return claim(transaction, transaction->metadata_files,
                  location_join(scratch, metadata_folder(transaction->first, scratch), name));

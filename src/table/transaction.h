@@ -30,6 +30,8 @@ const char *transaction_name_data_file(Transaction *transaction, const Partition
 // The same, with `prefix` at the start of the name.
 const char *transaction_name_prefixed_file(Transaction *transaction, const PartitionSpec *spec,
                                            const Value *partition, const char *prefix);
+// Names a new file of deletion vectors, which may be for any partitions.
+const char *transaction_name_puffin_file(Transaction *transaction);
 // A manifest may serve every attempt. It is deleted in the end unless the one that lands lists it.
 const char *transaction_name_manifest(Transaction *transaction);
 // Adds an entry to the summary of each new snapshot.

@@ -1,0 +1,192 @@
+// A key of one column is that column's batch as it comes, dictionary and all. Otherwise each row's values are
+// joined into one byte array: for each a byte that tells null from not, and then its PLAIN form.
+#include "table/key_reader.h"
+
+#include "format/parquet/values.h"
+
+enum { JOINED_ROWS = 4096, JOINED_BYTES = 64 * 1024 };
+
+typedef struct {
+    LeafReader *reader;
+    LeafBatch batch;
+    size_t level, value;
+} Cursor;
+
+struct KeyReader {
+    Budget *budget;
+    Codecs *codecs;
+    const Layout *layout;
+    GArray *cursors; // at least one for each leaf
+    ValuesBuffer joined;
+};
+
+static const SchemaColumn *latest_column(const Metadata *metadata, int32_t id) {
+    const SchemaColumn *found = schema_find_id(metadata->schema, id);
+    if (found)
+        return found;
+    int32_t latest_id = INT32_MIN;
+    for (size_t i = 0; i < metadata->schemas.count; i++) {
+        const Schema *schema = &metadata->schemas.items[i];
+        const SchemaColumn *column = schema->id >= latest_id ? schema_find_id(schema, id) : NULL;
+        if (column) {
+            found = column;
+            latest_id = schema->id;
+        }
+    }
+    return found;
+}
+
+// Finds or adds the column under `root`, with only those of its fields that have been grafted. `root` and
+// every struct under it have room for `most` fields.
+static Field *graft(Arena *arena, Type *root, const SchemaColumn *column, size_t most) {
+    Type *parent = column->parent ? &graft(arena, root, column->parent, most)->type : root;
+    Field *fields = (Field *)parent->fields;
+    for (size_t i = 0; i < parent->field_count; i++)
+        if (fields[i].id == column->field->id)
+            return &fields[i];
+    Field *field = &fields[parent->field_count++];
+    *field = *column->field;
+    field->required = false;
+    if (field->type.kind == TYPE_STRUCT) {
+        field->type.fields = ARENA_NEW(arena, Field, most);
+        field->type.field_count = 0;
+    }
+    return field;
+}
+
+Status key_layout_build(Arena *arena, const Metadata *metadata, const int32_t *field_ids, size_t count,
+                        const Layout **out, Error *err) {
+    REQUIRE(count, "its manifest entry names no key columns");
+    Type root = {.fields = ARENA_NEW(arena, Field, count)};
+    for (size_t i = 0; i < count; i++) {
+        const SchemaColumn *column = latest_column(metadata, field_ids[i]);
+        if (!column)
+            return FAIL(err, SINTER_UNSUPPORTED,
+                        "its key has the field id %d, which no schema of the table has", field_ids[i]);
+        const Type *type = &column->field->type;
+        if (column->repeated)
+            return FAIL(err, SINTER_UNSUPPORTED, "its key column %s is inside a list or map", column->path);
+        if (type_is_nested(type) || type->kind == TYPE_VARIANT || type->kind == TYPE_UNKNOWN)
+            return FAIL(err, SINTER_UNSUPPORTED,
+                        "its key column %s has the type %s, which cannot be compared", column->path,
+                        type->name);
+        graft(arena, &root, column, count);
+    }
+    Schema *schema = ARENA_NEW(arena, Schema, 1);
+    TRY(schema_from_fields(arena, 0, root.fields, root.field_count, schema, err));
+    return layout_build(arena, schema, out, err);
+}
+
+static bool is_real(const Leaf *leaf) {
+    return leaf->physical == PHYSICAL_FLOAT || leaf->physical == PHYSICAL_DOUBLE;
+}
+
+// A float is joined even alone, since its NaNs must be made one.
+static bool is_joined(const Layout *layout) {
+    return layout->leaf_count > 1 || is_real(&layout->leaves[0]);
+}
+
+uint32_t key_layout_width(const Layout *layout) {
+    return is_joined(layout) ? 0 : layout->leaves[0].width;
+}
+
+KeyReader *key_reader_new(Budget *budget, Codecs *codecs) {
+    KeyReader *reader = g_new(KeyReader, 1);
+    *reader =
+        (KeyReader){budget, codecs, NULL, g_array_new(FALSE, FALSE, sizeof(Cursor)), values_buffer(budget)};
+    return reader;
+}
+
+static Cursor *cursor_at(const KeyReader *reader, size_t leaf) {
+    return &g_array_index(reader->cursors, Cursor, leaf);
+}
+
+void key_reader_free(KeyReader *reader) {
+    for (size_t i = 0; i < reader->cursors->len; i++)
+        leaf_reader_free(cursor_at(reader, i)->reader);
+    g_array_unref(reader->cursors);
+    values_buffer_free(&reader->joined);
+    g_free(reader);
+}
+
+void key_reader_start(KeyReader *reader, const Layout *layout, Source *source, RowRange rows) {
+    reader->layout = layout;
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        if (i == reader->cursors->len)
+            g_array_append_vals(reader->cursors, &(Cursor){leaf_reader_new(reader->budget, reader->codecs)},
+                                1);
+        Cursor *cursor = cursor_at(reader, i);
+        *cursor = (Cursor){cursor->reader};
+        leaf_reader_start(cursor->reader, source, i, rows);
+    }
+}
+
+// How many rows every cursor can give without another batch.
+static MUST_USE Status fill_cursors(KeyReader *reader, size_t *rows, Error *err) {
+    *rows = JOINED_ROWS;
+    for (size_t i = 0; i < reader->layout->leaf_count; i++) {
+        Cursor *cursor = cursor_at(reader, i);
+        if (cursor->level == cursor->batch.level_count) {
+            TRY(leaf_reader_next(cursor->reader, &cursor->batch, err));
+            cursor->level = cursor->value = 0;
+        }
+        *rows = MIN(*rows, cursor->batch.level_count - cursor->level);
+    }
+    return SINTER_OK;
+}
+
+static bool is_nan(const Leaf *leaf, const uint8_t *value) {
+    if (leaf->physical == PHYSICAL_FLOAT)
+        return load_u32(value) << 1 > 0xffU << 24;
+    return leaf->physical == PHYSICAL_DOUBLE && load_u64(value) << 1 > 0x7ffULL << 53;
+}
+
+static ALWAYS_INLINE MUST_USE Status join_value(Cursor *cursor, const Leaf *leaf, Buffer *out, Error *err) {
+    enum { IS_NULL, IS_NAN, IS_OTHER };
+    const LeafBatch *batch = &cursor->batch;
+    uint8_t kind = IS_NULL;
+    Str plain = {0};
+    if (!batch->def || batch->def[cursor->level] == leaf->max_def) {
+        plain = batch_value(batch, cursor->value++);
+        if (!leaf->width)
+            plain = (Str){plain.data - 4, plain.size + 4};
+        kind = is_nan(leaf, plain.data) ? IS_NAN : IS_OTHER;
+    }
+    cursor->level++;
+    TRY(buffer_reserve(out, 1 + plain.size, err));
+    out->data[out->size++] = kind;
+    if (kind != IS_OTHER)
+        return SINTER_OK;
+    if (plain.size <= 32) // both sides have slack, and a constant size needs no call
+        memcpy(buffer_end(out), plain.data, 32);
+    else
+        memcpy(buffer_end(out), plain.data, plain.size);
+    out->size += plain.size;
+    return SINTER_OK;
+}
+
+static MUST_USE Status join_rows(KeyReader *reader, LeafBatch *out, Error *err) {
+    size_t rows = 0, count = 0;
+    TRY(fill_cursors(reader, &rows, err));
+    Buffer *data = &reader->joined.data;
+    TRY(buffer_reset(data, 0, err));
+    TRY(buffer_reset(&reader->joined.offsets, (rows + 1) * sizeof(uint32_t), err));
+    uint32_t *offsets = (uint32_t *)reader->joined.offsets.data;
+    for (offsets[0] = 0; count < rows && data->size < JOINED_BYTES; count++) {
+        TRY(buffer_append(data, &(uint32_t){0}, 4, err));
+        for (size_t i = 0; i < reader->layout->leaf_count; i++)
+            TRY(join_value(cursor_at(reader, i), &reader->layout->leaves[i], data, err));
+        if (data->size > INT32_MAX)
+            return FAIL(err, SINTER_UNSUPPORTED, "a row's key is longer than the limit of 2 GB");
+        offsets[count + 1] = (uint32_t)data->size;
+        store_u32(data->data + offsets[count], offsets[count + 1] - offsets[count] - 4);
+    }
+    *out = (LeafBatch){count, count, count, .values = {count, 0, data->data, offsets}};
+    return SINTER_OK;
+}
+
+Status key_reader_next(KeyReader *reader, Keys *out, Error *err) {
+    out->max_def = reader->layout->leaves[0].max_def;
+    return is_joined(reader->layout) ? join_rows(reader, &out->batch, err)
+                                     : leaf_reader_next(cursor_at(reader, 0)->reader, &out->batch, err);
+}
