@@ -18,7 +18,8 @@ static const char *const FORMATS[] = {[TEXT_TABLE] = "table",
 static const Parameter PARAMETERS[] = {
     TABLE_PARAMETER,
     {"where", PARAMETER_TEXT, "CONDITION", "Only rows for which this SQL condition is true"},
-    {"columns", PARAMETER_NAMES, "A,B", "Only these columns, in this order; a.b is a field of a struct"},
+    {"columns", PARAMETER_NAMES, "A,B",
+     "Only these columns, in this order; a.b is a field of a struct, * is all"},
     SNAPSHOT_PARAMETER,
     REF_PARAMETER,
     {"limit", PARAMETER_INTEGER, "N", "Stop after this many rows"},
@@ -131,8 +132,11 @@ const Operation SCAN_OPERATION = {
     .name = "scan",
     .summary = "Print or export a table's rows",
     .details =
-        "Rows come in the order they were committed. A snapshot or a tag is read with the schema it had. "
-        "Files with deletes, and ORC or Avro files, are refused before any row is printed.",
+        "Rows come in the order they were committed, with all deletes applied. A snapshot or a tag is read "
+        "with the schema it had. A table of format version 3 also has _row_id and "
+        "_last_updated_sequence_number, which are shown only when named. ORC and Avro files are refused "
+        "before "
+        "any row is printed.",
     .example = "scan shop.orders --where \"status = 'open'\" --columns id,total --limit 5",
     .parameters = PARAMETERS,
     .result = {.type = RESULT_OBJECT, .fields = RESULT},

@@ -1,8 +1,9 @@
 #include "table/scan.h"
 
-#include "table/deletes.h"
+#include "format/metadata_columns.h"
+#include "table/deleted_rows.h"
 
-enum { ROWS_PER_CHECK = 4096 };
+enum { ROWS_PER_CHECK = 4096, WINDOW_GROWTH = 8, ROWS_PER_WINDOW_FILE = 4096 };
 
 Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice choice, const Snapshot **snapshot,
                             const Schema **schema, Error *err) {
@@ -26,37 +27,73 @@ Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice choice, con
     return SINTER_OK;
 }
 
-// A field inside a struct becomes a column of its own, named by its path.
-static MUST_USE Status choose_columns(Arena *arena, const Schema *whole, const ScanOptions *options,
-                                      Schema *out, Error *err) {
-    *out = *whole;
-    if (options->column_count == 0 || (options->column_count == 1 && strcmp(options->columns[0], "*") == 0))
-        return SINTER_OK;
-    Field *fields = ARENA_NEW(arena, Field, options->column_count);
-    for (size_t i = 0; i < options->column_count; i++) {
-        const SchemaColumn *column;
-        TRY(schema_find_name(whole, options->columns[i], &column, err));
-        if (column->repeated)
-            return FAIL(err, SINTER_INVALID, "%s is inside a list or map; ask for the whole of that",
-                        column->path);
-        fields[i] = *column->field;
-        fields[i].name = column->path;
-        for (const SchemaColumn *parent = column->parent; parent; parent = parent->parent)
-            fields[i].required &= parent->field->required;
-    }
-    if (schema_from_fields(arena, whole->id, fields, options->column_count, out, err) != SINTER_OK)
-        return FAIL(err, SINTER_INVALID, "a column is asked for twice, perhaps as part of a struct");
+static const int32_t LINEAGE_IDS[] = {FIELD_ID_ROW_ID, FIELD_ID_LAST_UPDATED_SEQUENCE};
+
+// The table's columns, and those of row lineage whose names and ids they leave free.
+static MUST_USE Status add_lineage(Arena *arena, const Schema *own, Schema *out, Error *err) {
+    int32_t ids[G_N_ELEMENTS(LINEAGE_IDS)];
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(LINEAGE_IDS); i++)
+        if (!schema_find_id(own, LINEAGE_IDS[i]) &&
+            !schema_has_name(own, metadata_column_name(LINEAGE_IDS[i])))
+            ids[count++] = LINEAGE_IDS[i];
+    return schema_with_metadata_columns(arena, own, ids, count, out, err);
+}
+
+static bool is_lineage(const ScanPlan *plan, int32_t field_id) {
+    return !schema_find_id(plan->table_schema, field_id);
+}
+
+static MUST_USE Status choose_column(const Schema *known, const char *name, Field *out, Error *err) {
+    const SchemaColumn *column;
+    TRY(schema_find_name(known, name, &column, err));
+    if (column->repeated)
+        return FAIL(err, SINTER_INVALID, "%s is inside a list or map; ask for the whole of that",
+                    column->path);
+    *out = *column->field;
+    out->name = column->path;
+    for (const SchemaColumn *parent = column->parent; parent; parent = parent->parent)
+        out->required &= parent->field->required;
     return SINTER_OK;
 }
 
-static MUST_USE Status plan_layout(ScanPlan *plan, Arena *arena, Error *err) {
+// A field inside a struct becomes a column of its own, named by its path.
+static MUST_USE Status choose_columns(ScanPlan *plan, Arena *arena, const Schema *known,
+                                      const ScanOptions *options, Error *err) {
+    const Schema *own = plan->table_schema;
+    plan->schema = *own;
+    if (options->column_count == 0)
+        return SINTER_OK;
+    VEC(Field) fields = {0};
+    bool has_all = false;
+    for (size_t i = 0; i < options->column_count; i++) {
+        if (strcmp(options->columns[i], "*") != 0 || has_all) {
+            VEC_PUSH(arena, &fields, (Field){0});
+            TRY(choose_column(known, options->columns[i], &fields.items[fields.count - 1], err));
+            continue;
+        }
+        has_all = true;
+        for (size_t j = 0; j < own->root.field_count; j++)
+            VEC_PUSH(arena, &fields, own->root.fields[j]);
+    }
+    if (schema_from_fields(arena, own->id, fields.items, fields.count, &plan->schema, err) != SINTER_OK)
+        return FAIL(err, SINTER_INVALID, "a column is asked for twice, perhaps as part of a struct or of *");
+    return SINTER_OK;
+}
+
+static MUST_USE Status plan_layout(ScanPlan *plan, Arena *arena, const Schema *known, Error *err) {
     VEC(int32_t) ids = {0};
     for (size_t i = 0; i < plan->schema.root.field_count; i++)
         VEC_PUSH(arena, &ids, plan->schema.root.fields[i].id);
     for (size_t i = 0; plan->filter && i < plan->filter->column_count; i++)
         VEC_PUSH(arena, &ids, plan->filter->field_ids[i]);
+    int version = plan->table->metadata->format_version;
+    for (size_t i = 0; version < 3 && i < ids.count; i++)
+        if (is_lineage(plan, ids.items[i]))
+            return FAIL(err, SINTER_INVALID, "%s exists from format version 3, and the table has version %d",
+                        metadata_column_name(ids.items[i]), version);
     Schema *projection = ARENA_NEW(arena, Schema, 1);
-    TRY(schema_project(arena, plan->table_schema, ids.items, ids.count, projection, err));
+    TRY(schema_project(arena, known, ids.items, ids.count, projection, err));
     return layout_build(arena, projection, &plan->layout, err);
 }
 
@@ -66,13 +103,16 @@ static MUST_USE Status check_readable(const LiveFile *file, const DeleteIndex *d
                     file->location, file_format_name(file->format));
     if (file->encrypted)
         return FAIL(err, SINTER_UNSUPPORTED, "%s is encrypted, which is not supported", file->location);
-    const LiveFile *delete_file = delete_index_find(deletes, file);
-    if (delete_file)
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "this version does not apply deletes, and %s may delete rows of %s. No rows were read; a "
-                    "snapshot or partition without deletes can be scanned",
-                    delete_file->location, file->location);
-    return SINTER_OK;
+    DeleteObstacle obstacle = delete_index_obstacle(deletes, file);
+    return obstacle.reason && !obstacle.is_dispute ? delete_obstacle_refuse(obstacle, file, err) : SINTER_OK;
+}
+
+// A file's metrics know nothing of the lineage that its rows inherit.
+static const Filter *pruning_filter(const ScanPlan *plan) {
+    for (size_t i = 0; plan->filter && i < plan->filter->column_count; i++)
+        if (is_lineage(plan, plan->filter->field_ids[i]))
+            return NULL;
+    return plan->filter;
 }
 
 static void release_files(void *files) {
@@ -81,12 +121,12 @@ static void release_files(void *files) {
 
 static MUST_USE Status plan_files(ScanPlan *plan, Arena *arena, Error *err) {
     LiveFiles *live = NULL;
-    TRY(table_live_files(plan->table, plan->snapshot, plan->filter, &live, err));
+    TRY(table_live_files(plan->table, plan->snapshot, pruning_filter(plan), &live, err));
     arena_defer(arena, live, release_files);
-    const DeleteIndex *deletes = delete_index_new(arena, live->deletes);
+    plan->deletes = delete_index_new(arena, live->deletes);
     plan->files = live_files_in_commit_order(live, arena);
     for (size_t i = 0; i < plan->files.count; i++) {
-        TRY(check_readable(plan->files.items[i], deletes, err));
+        TRY(check_readable(plan->files.items[i], plan->deletes, err));
         plan->size_bytes = (int64_t)((uint64_t)plan->size_bytes + (uint64_t)plan->files.items[i]->size_bytes);
     }
     return SINTER_OK;
@@ -95,10 +135,12 @@ static MUST_USE Status plan_files(ScanPlan *plan, Arena *arena, Error *err) {
 Status scan_plan(Table *table, Arena *arena, const ScanOptions *options, ScanPlan *out, Error *err) {
     *out = (ScanPlan){.table = table, .limit = options->limit.present ? options->limit.value : INT64_MAX};
     TRY(scan_choose_snapshot(table->metadata, options->snapshot, &out->snapshot, &out->table_schema, err));
-    TRY(choose_columns(arena, out->table_schema, options, &out->schema, err));
+    Schema *known = ARENA_NEW(arena, Schema, 1);
+    TRY(add_lineage(arena, out->table_schema, known, err));
+    TRY(choose_columns(out, arena, known, options, err));
     if (options->where)
-        TRY(filter_parse(arena, out->table_schema, options->where, &out->filter, err));
-    TRY(plan_layout(out, arena, err));
+        TRY(filter_parse(arena, known, options->where, &out->filter, err));
+    TRY(plan_layout(out, arena, known, err));
     TRY(metadata_name_mapping(table->metadata, arena, &out->mapping, err));
     return plan_files(out, arena, err);
 }
@@ -112,6 +154,7 @@ typedef struct {
     Cell *fields;
     Value *values;
     int64_t rows_read, rows_given, done_bytes;
+    bool has_warned;
 } Scan;
 
 // Or the null struct that it is in.
@@ -156,11 +199,13 @@ static MUST_USE Status scan_row_group(Scan *scan, const LiveFile *file, RowReade
     return SINTER_OK;
 }
 
-static MUST_USE Status scan_file(Scan *scan, const LiveFile *file, RowReader *reader, Error *err) {
+static MUST_USE Status scan_file(Scan *scan, const LiveFile *file, const PositionSet *deleted,
+                                 RowReader *reader, Error *err) {
     g_autoptr(Arena) arena = arena_new();
     ConstantColumns constants = {0};
     partition_constants(arena, file->partition->spec, file->partition->values, &constants);
-    SourceFile described = {file->location, file->size_bytes, file->record_count, &constants};
+    SourceFile described = {file->location, file->size_bytes,   file->record_count,   &constants,
+                            deleted,        file->first_row_id, file->sequence_number};
     g_autoptr(Source) source = NULL;
     TRY(source_open(scan->binder, &described, 1, &source, err));
     scan->rows_read = 0;
@@ -169,6 +214,55 @@ static MUST_USE Status scan_file(Scan *scan, const LiveFile *file, RowReader *re
         TRY(scan_row_group(scan, file, reader, err));
     }
     scan->done_bytes += file->size_bytes;
+    return SINTER_OK;
+}
+
+typedef struct {
+    PositionSet *items;
+    size_t count;
+} PositionSets;
+
+static void release_sets(void *data) {
+    const PositionSets *sets = data;
+    for (size_t i = 0; i < sets->count; i++)
+        position_set_clear(&sets->items[i]);
+}
+
+static MUST_USE Status scan_window(Scan *scan, FileList files, RowReader *reader, Error *err) {
+    const ScanPlan *plan = scan->plan;
+    Context *context = plan->table->context;
+    g_autoptr(Arena) arena = arena_new();
+    PositionSets *deleted = arena_defer(arena, ARENA_NEW(arena, PositionSets, 1), release_sets);
+    *deleted = (PositionSets){ARENA_NEW(arena, PositionSet, files.count), files.count};
+    for (size_t i = 0; i < files.count; i++)
+        deleted->items[i] = position_set_make(context->budget);
+    DeletedRowsJob job = {plan->table, plan->table->metadata, plan->mapping, plan->deletes,
+                          ARENA_NEW(arena, DeleteObstacle, files.count)};
+    TRY(deleted_rows_find(&job, files, deleted->items, err));
+    for (size_t i = 0; i < files.count && scan->rows_given < plan->limit; i++) {
+        if (job.disputes[i].reason && !scan->has_warned)
+            context_warn(context, "%s: %s. They are applied here (see %s)", files.items[i]->location,
+                         job.disputes[i].reason, job.disputes[i].delete_file->location);
+        scan->has_warned |= job.disputes[i].reason != NULL;
+        TRY(scan_file(scan, files.items[i], &deleted->items[i], reader, err));
+    }
+    return SINTER_OK;
+}
+
+// Deletes are found for many files at once, so that a delete file is not read again for each: for as many as
+// an eighth of the memory holds at a bit a row. A scan with a limit starts with few, since it may soon stop.
+static MUST_USE Status scan_files(Scan *scan, RowReader *reader, Error *err) {
+    const ScanPlan *plan = scan->plan;
+    int64_t most_rows = (int64_t)budget_limit_bytes(plan->table->context->budget);
+    int64_t window_rows = CLAMP(plan->limit, 1, most_rows);
+    for (size_t first = 0, end = 0; first < plan->files.count && scan->rows_given < plan->limit;
+         first = end) {
+        int64_t rows = 0;
+        for (; end < plan->files.count && rows < window_rows; end++)
+            rows += CLAMP(plan->files.items[end]->record_count, ROWS_PER_WINDOW_FILE, most_rows);
+        TRY(scan_window(scan, (FileList){plan->files.items + first, end - first}, reader, err));
+        window_rows = MIN(rows * WINDOW_GROWTH, most_rows);
+    }
     return SINTER_OK;
 }
 
@@ -194,8 +288,7 @@ Status scan_run(const ScanPlan *plan, RowSink sink, void *user, int64_t *row_cou
     g_autoptr(RowReader) reader = row_reader_new(table->context->budget, plan->layout);
     Scan scan = {.plan = plan, .sink = sink, .user = user, .binder = binder};
     locate_columns(&scan, arena);
-    for (size_t i = 0; i < plan->files.count && scan.rows_given < plan->limit; i++)
-        TRY(scan_file(&scan, plan->files.items[i], reader, err));
+    TRY(scan_files(&scan, reader, err));
     *row_count = scan.rows_given;
     return SINTER_OK;
 }

@@ -1,7 +1,7 @@
 // table/scan.h: the live rows of a snapshot, in commit order, streamed one file at a time. The table's
 // thread only.
 #pragma once
-#include "table/files.h"
+#include "table/deletes.h"
 #include "table/rows.h"
 
 // Zeroed, it is the current snapshot.
@@ -19,7 +19,7 @@ MUST_USE Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice ch
 typedef struct {
     SnapshotChoice snapshot;
     const char *where;
-    const char *const *columns; // names, or dotted paths into structs; or "*" alone
+    const char *const *columns; // names, dotted paths into structs, "*", or the columns of row lineage
     size_t column_count;
     OptionalInt limit;
 } ScanOptions;
@@ -35,15 +35,16 @@ typedef struct {
     const Layout *layout; // the columns to give, and those that the filter reads
     const NameMapping *mapping;
     const Filter *filter;
+    const DeleteIndex *deletes;
     int64_t limit;
 } ScanPlan;
 
-// The plan lives in `arena`, and borrows `table`. If a file to be read has deletes, is encrypted or is not
-// Parquet, that is SINTER_UNSUPPORTED.
+// The plan lives in `arena`, and borrows `table`. If a file to be read, or one of its delete files, is
+// encrypted or is ORC or Avro, that is SINTER_UNSUPPORTED.
 MUST_USE Status scan_plan(Table *table, Arena *arena, const ScanOptions *options, ScanPlan *out, Error *err);
 
 // `fields` has a cell for each column of the plan's schema, valid until it returns.
 typedef Status (*RowSink)(void *user, const Cell *fields, Error *err);
 
-// Reports progress as "scanning".
+// Reports progress as "scanning". Deletes that engines disagree on are applied, with a warning.
 MUST_USE Status scan_run(const ScanPlan *plan, RowSink sink, void *user, int64_t *row_count, Error *err);
