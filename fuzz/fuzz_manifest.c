@@ -31,7 +31,8 @@ static void try_list(Budget *budget, Arena *arena, Str avro, const Pruner *prune
     for (size_t i = 0; i < files.count; i++)
         pruner_keeps_manifest(pruner, &files.items[i]);
     g_auto(Buffer) again = {.budget = budget};
-    if (manifest_list_encode(&(ManifestListHeader){2}, files.items, files.count, &again, err) != SINTER_OK)
+    if (manifest_list_encode(&(ManifestListHeader){2 + (int)(avro.size % 2)}, files.items, files.count,
+                             &again, err) != SINTER_OK)
         return;
     ASSERT_OK(manifest_list_decode(budget, arena, buffer_str(&again), &back, err));
     g_assert_cmpuint(back.count, ==, files.count);
@@ -49,8 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                            &filter, err));
     const Pruner *pruner = pruner_new(arena, filter, spec);
     for (ManifestContent content = MANIFEST_DATA; content <= MANIFEST_DELETES; content++)
-        try_manifest(budget, arena, (Str){data, size}, pruner, &(ManifestWriterOptions){2, content, spec, 1},
-                     err);
+        try_manifest(budget, arena, (Str){data, size}, pruner,
+                     &(ManifestWriterOptions){2 + (int)(size % 2), content, spec, 1}, err);
     try_list(budget, arena, (Str){data, size}, pruner, err);
     return 0;
 }

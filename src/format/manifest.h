@@ -62,7 +62,7 @@ MUST_USE Status manifest_recount(ManifestReader *reader, Str avro, const Partiti
 typedef struct ManifestWriter ManifestWriter;
 
 typedef struct {
-    int format_version; // 1 or 2
+    int format_version; // 1 to 3
     ManifestContent content;
     const PartitionSpec *spec; // borrowed
     int64_t snapshot_id;       // of the snapshot that adds the manifest
@@ -73,11 +73,13 @@ MUST_USE Status manifest_writer_new(Budget *budget, const ManifestWriterOptions 
 void manifest_writer_free(ManifestWriter *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ManifestWriter, manifest_writer_free)
 
-// A new file. `sequence_number` is its data sequence number, or MANIFEST_INHERIT for the commit's.
+// A new file. `sequence_number` is its data sequence number, or MANIFEST_INHERIT for the commit's. Only a
+// file that is being put back has a `first_row_id`. Version 3 takes new position deletes only as vectors.
 MUST_USE Status manifest_writer_add(ManifestWriter *writer, const DataFile *file, int64_t sequence_number,
                                     Error *err);
 // Carries a live entry over as EXISTING, or records it as DELETED by this snapshot. The entry must have been
-// read with MANIFEST_ALL_METRICS, or its metrics are lost.
+// read with MANIFEST_ALL_METRICS, or its metrics are lost. It keeps the `first_row_id` that it had or
+// inherited; without one, it inherits from the new manifest.
 MUST_USE Status manifest_writer_keep(ManifestWriter *writer, const ManifestEntry *entry, Error *err);
 MUST_USE Status manifest_writer_delete(ManifestWriter *writer, const ManifestEntry *entry, Error *err);
 

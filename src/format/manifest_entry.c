@@ -110,10 +110,6 @@ static const AvroField *find_written(const AvroType *written, const PartitionSpe
     return lines_up ? &written->fields[position] : NULL;
 }
 
-static bool has_values(const PartitionField *field) {
-    return field->transform.kind != TRANSFORM_VOID && field->type.kind != TYPE_UNKNOWN;
-}
-
 static Status bind_partition(EntryDecoder *decoder, Error *err) {
     const AvroType *written = decoder->plan->partition;
     const PartitionSpec *spec = decoder->spec;
@@ -121,9 +117,10 @@ static Status bind_partition(EntryDecoder *decoder, Error *err) {
     for (size_t i = 0; i < written->field_count; i++)
         g_array_index(decoder->partition_slots, int, i) = -1;
     for (size_t i = 0; i < spec->field_count; i++) {
-        if (!has_values(&spec->fields[i]))
-            continue;
         const AvroField *found = find_written(written, spec, i);
+        if (spec->fields[i].transform.kind == TRANSFORM_VOID ||
+            (!found && spec->fields[i].type.kind == TYPE_UNKNOWN))
+            continue;
         int *slot = found ? &g_array_index(decoder->partition_slots, int, found - written->fields) : NULL;
         REQUIRE(slot && *slot < 0, "its entries lack the field '%s' of partition spec %d",
                 spec->fields[i].name, spec->id);

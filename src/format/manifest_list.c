@@ -221,15 +221,45 @@ static const char V1_SCHEMA[] = AVRO_RECORD_OF("manifest_file",
     COUNT_FIELDS(AVRO_OPTIONAL)
     LAST_FIELDS);
 
-static const char V2_SCHEMA[] = AVRO_RECORD_OF("manifest_file",
-    COMMON_FIELDS
-    AVRO_FIELD(517, content, AVRO_TYPE(int)) ","
-    AVRO_FIELD(515, sequence_number, AVRO_TYPE(long)) ","
-    AVRO_FIELD(516, min_sequence_number, AVRO_TYPE(long)) ","
-    AVRO_FIELD(503, added_snapshot_id, AVRO_TYPE(long)) ","
-    COUNT_FIELDS(AVRO_FIELD)
-    LAST_FIELDS);
+#define V2_FIELDS                                                                                            \
+    COMMON_FIELDS                                                                                            \
+    AVRO_FIELD(517, content, AVRO_TYPE(int)) ","                                                             \
+    AVRO_FIELD(515, sequence_number, AVRO_TYPE(long)) ","                                                    \
+    AVRO_FIELD(516, min_sequence_number, AVRO_TYPE(long)) ","                                                \
+    AVRO_FIELD(503, added_snapshot_id, AVRO_TYPE(long)) ","                                                  \
+    COUNT_FIELDS(AVRO_FIELD)                                                                                 \
+    LAST_FIELDS
+
+static const char V2_SCHEMA[] = AVRO_RECORD_OF("manifest_file", V2_FIELDS);
+
+static const char V3_SCHEMA[] = AVRO_RECORD_OF("manifest_file",
+    V2_FIELDS ","
+    AVRO_OPTIONAL(520, first_row_id, AVRO_TYPE(long)));
 // clang-format on
+
+static bool needs_row_ids(const ManifestFile *file) {
+    return file->content == MANIFEST_DATA && !file->first_row_id.present;
+}
+
+// Carried rows count too: those from before an upgrade to version 3 get their ids now.
+static __int128 rows_to_assign(const ManifestFile *file) {
+    return needs_row_ids(file) ? (__int128)file->added_rows + file->existing_rows : 0;
+}
+
+int64_t manifest_list_assigned_rows(const ManifestFile *files, size_t count) {
+    __int128 rows = 0;
+    for (size_t i = 0; i < count; i++)
+        rows += rows_to_assign(&files[i]);
+    return (int64_t)MIN(rows, INT64_MAX);
+}
+
+static Status put_first_row_id(GString *out, const ManifestFile *file, int64_t *next, Error *err) {
+    avro_put_optional_long(out, file->content == MANIFEST_DATA,
+                           needs_row_ids(file) ? *next : file->first_row_id.value);
+    REQUIRE(*next + rows_to_assign(file) <= INT64_MAX, "its rows would take row ids past the largest");
+    *next += (int64_t)rows_to_assign(file);
+    return SINTER_OK;
+}
 
 static Status check_listable(const ManifestListHeader *header, const ManifestFile *file, Error *err) {
     if (header->format_version == 1 && file->content != MANIFEST_DATA)
@@ -284,22 +314,28 @@ static void put_file(GString *out, const ManifestListHeader *header, const Manif
 Status manifest_list_encode(const ManifestListHeader *header, const ManifestFile *files, size_t count,
                             Buffer *out, Error *err) {
     int version = header->format_version;
-    if (version != 1 && version != 2)
+    if (version < 1 || version > 3)
         return FAIL(err, SINTER_UNSUPPORTED, "Sinter cannot write manifest lists of version %d", version);
     g_autoptr(Arena) scratch = arena_new();
     OptionalInt parent = header->parent_snapshot_id;
     const AvroProperty properties[] = {
-        {"format-version", version == 1 ? "1" : "2"},
+        {"format-version", arena_printf(scratch, "%d", version)},
         {"snapshot-id", arena_printf(scratch, "%" PRId64, header->snapshot_id)},
         {"parent-snapshot-id", parent.present ? arena_printf(scratch, "%" PRId64, parent.value) : "null"},
-        {"sequence-number", arena_printf(scratch, "%" PRId64, header->sequence_number)}, // not in version 1
+        {"sequence-number", arena_printf(scratch, "%" PRId64, header->sequence_number)}, // from version 2
+        {"first-row-id", arena_printf(scratch, "%" PRId64, header->first_row_id)},       // from version 3
     };
+    static const char *const SCHEMAS[] = {V1_SCHEMA, V2_SCHEMA, V3_SCHEMA};
+    int64_t next_row_id = header->first_row_id;
     g_auto(AvroWriter) writer = {0};
-    TRY(avro_writer_open(&writer, version == 1 ? V1_SCHEMA : V2_SCHEMA, CODEC_DEFLATE, properties,
-                         G_N_ELEMENTS(properties) - (version == 1), out, err));
+    TRY(avro_writer_open(&writer, SCHEMAS[version - 1], CODEC_DEFLATE, properties,
+                         G_N_ELEMENTS(properties) - (size_t)(3 - version), out, err));
     for (size_t i = 0; i < count; i++) {
         TRY(check_listable(header, &files[i], err), "listing the manifest %s", files[i].location);
         put_file(writer.block, header, &files[i]);
+        if (version == 3)
+            TRY(put_first_row_id(writer.block, &files[i], &next_row_id, err), "listing the manifest %s",
+                files[i].location);
         TRY(avro_writer_end_record(&writer, err));
     }
     return avro_writer_flush(&writer, err);

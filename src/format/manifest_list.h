@@ -35,10 +35,11 @@ typedef VEC(ManifestFile) ManifestFiles;
 
 // The snapshot that a list is written for.
 typedef struct {
-    int format_version; // 1 or 2
+    int format_version; // 1 to 3
     int64_t snapshot_id;
     OptionalInt parent_snapshot_id;
     int64_t sequence_number;
+    int64_t first_row_id; // version 3: the table's next row id
 } ManifestListHeader;
 
 static inline bool manifest_file_has_counts(const ManifestFile *file) {
@@ -57,6 +58,8 @@ ManifestFile manifest_file_unknown(void);
 MUST_USE Status manifest_list_decode(Budget *budget, Arena *arena, Str avro, ManifestFiles *out, Error *err);
 
 // Replaces the contents of `out`. `files` is not changed, so that a retry can list the same new manifests
-// under another sequence number. Version 2 needs every count: see manifest_recount.
+// under another sequence number and other row ids. Versions after 1 need every count: see manifest_recount.
 MUST_USE Status manifest_list_encode(const ManifestListHeader *header, const ManifestFile *files,
                                      size_t count, Buffer *out, Error *err);
+// How many row ids a version 3 list of these manifests hands out: the snapshot's "added-rows".
+int64_t manifest_list_assigned_rows(const ManifestFile *files, size_t count);

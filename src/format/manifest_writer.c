@@ -1,4 +1,4 @@
-// Writes manifests of versions 1 and 2, and works out their entries in the manifest list.
+// Writes manifests of versions 1 to 3, and works out their entries in the manifest list.
 #include "format/avro/container.h"
 #include "format/avro/encode.h"
 #include "format/avro/values.h"
@@ -64,7 +64,7 @@ struct ManifestWriter {
         MIDDLE_FILE_FIELDS                                                                                   \
         AVRO_OPTIONAL(140, sort_order_id, AVRO_TYPE(int)))))
 
-#define V2_SCHEMA AVRO_RECORD_OF("manifest_entry",                                                           \
+#define LATER_SCHEMA(last_fields) AVRO_RECORD_OF("manifest_entry",                                                 \
     AVRO_FIELD(0, status, AVRO_TYPE(int)) ","                                                                \
     AVRO_OPTIONAL(1, snapshot_id, AVRO_TYPE(long)) ","                                                       \
     AVRO_OPTIONAL(3, sequence_number, AVRO_TYPE(long)) ","                                                   \
@@ -75,7 +75,15 @@ struct ManifestWriter {
         MIDDLE_FILE_FIELDS                                                                                   \
         AVRO_OPTIONAL(135, equality_ids, AVRO_LIST_OF(136, AVRO_TYPE(int))) ","                              \
         AVRO_OPTIONAL(140, sort_order_id, AVRO_TYPE(int)) ","                                                \
-        AVRO_OPTIONAL(143, referenced_data_file, AVRO_TYPE(string)))))
+        last_fields)))
+
+#define V2_SCHEMA LATER_SCHEMA(AVRO_OPTIONAL(143, referenced_data_file, AVRO_TYPE(string)))
+
+#define V3_SCHEMA LATER_SCHEMA(                                                                              \
+    AVRO_OPTIONAL(142, first_row_id, AVRO_TYPE(long)) ","                                                    \
+    AVRO_OPTIONAL(143, referenced_data_file, AVRO_TYPE(string)) ","                                          \
+    AVRO_OPTIONAL(144, content_offset, AVRO_TYPE(long)) ","                                                  \
+    AVRO_OPTIONAL(145, content_size_in_bytes, AVRO_TYPE(long)))
 // clang-format on
 
 static const char *avro_schema_text(Arena *arena, const ManifestWriterOptions *options) {
@@ -88,7 +96,8 @@ static const char *avro_schema_text(Arena *arena, const ManifestWriterOptions *o
         avro_append_type(fields, &field->type, field->field_id);
         g_string_append_printf(fields, "],\"default\":null,\"field-id\":%d}", field->field_id);
     }
-    return arena_printf(arena, options->format_version == 1 ? V1_SCHEMA : V2_SCHEMA, fields->str);
+    int version = options->format_version;
+    return arena_printf(arena, version == 1 ? V1_SCHEMA : version == 2 ? V2_SCHEMA : V3_SCHEMA, fields->str);
 }
 
 // Takes over the reference.
@@ -107,7 +116,7 @@ static Status write_header(ManifestWriter *writer, Error *err) {
         {"schema-id", arena_printf(scratch, "%d", spec->schema->id)},
         {"partition-spec", json_text(scratch, partition_fields_to_json(spec))},
         {"partition-spec-id", arena_printf(scratch, "%d", spec->id)},
-        {"format-version", options->format_version == 1 ? "1" : "2"},
+        {"format-version", arena_printf(scratch, "%d", options->format_version)},
         {"content", options->content == MANIFEST_DATA ? "data" : "deletes"}, // not in version 1
     };
     return avro_writer_open(&writer->avro, avro_schema_text(scratch, options), CODEC_DEFLATE, properties,
@@ -117,7 +126,7 @@ static Status write_header(ManifestWriter *writer, Error *err) {
 Status manifest_writer_new(Budget *budget, const ManifestWriterOptions *options, ManifestWriter **out,
                            Error *err) {
     int version = options->format_version;
-    if (version != 1 && version != 2)
+    if (version < 1 || version > 3)
         return FAIL(err, SINTER_UNSUPPORTED, "Sinter cannot write manifests of version %d", version);
     if (version == 1 && options->content != MANIFEST_DATA)
         return FAIL(err, SINTER_INVALID, "a version 1 table cannot have delete files");
@@ -252,8 +261,12 @@ static void put_bounds(GString *out, const FileMetrics *metrics, bool upper) {
         avro_end_items(out);                                                                                 \
     } while (0)
 
+static void put_optional(GString *out, OptionalInt number) {
+    avro_put_optional_long(out, number.present, number.value);
+}
+
 static void put_file(GString *out, const ManifestWriterOptions *options, const DataFile *file) {
-    bool is_v1 = options->format_version == 1;
+    bool is_v1 = options->format_version == 1, is_v3 = options->format_version == 3;
     if (!is_v1)
         avro_put_long(out, file->content);
     avro_put_bytes(out, str_of(file->location));
@@ -275,9 +288,28 @@ static void put_file(GString *out, const ManifestWriterOptions *options, const D
     PUT_OPTIONAL_NUMBERS(out, file->metrics.split_offsets);
     if (!is_v1)
         PUT_OPTIONAL_NUMBERS(out, file->equality_ids);
-    avro_put_optional_long(out, file->sort_order_id.present, file->sort_order_id.value);
+    put_optional(out, file->sort_order_id);
+    if (is_v3)
+        put_optional(out, file->content == CONTENT_DATA ? file->first_row_id : (OptionalInt){0});
     if (!is_v1 && avro_put_presence(out, file->referenced_data_file != NULL))
         avro_put_bytes(out, str_of(file->referenced_data_file));
+    if (is_v3) {
+        put_optional(out, file->content_offset);
+        put_optional(out, file->content_size_bytes);
+    }
+}
+
+static Status check_version(int version, EntryStatus status, const DataFile *file, Error *err) {
+    bool is_vector = file->format == FILE_PUFFIN;
+    if (version < 3 && (is_vector || file->first_row_id.present || file->content_offset.present ||
+                        file->content_size_bytes.present))
+        return FAIL(err, SINTER_UNSUPPORTED, "version %d cannot record row ids or deletion vectors", version);
+    if (version == 3 && status == ENTRY_ADDED && file->content == CONTENT_POSITION_DELETES && !is_vector)
+        return FAIL(err, SINTER_UNSUPPORTED, "version 3 takes new position deletes only as deletion vectors");
+    REQUIRE(!is_vector || (file->referenced_data_file && file->content_offset.present &&
+                           file->content_size_bytes.present),
+            "a deletion vector needs its data file, its offset and its size");
+    return SINTER_OK;
 }
 
 static Status check_file(const ManifestWriterOptions *options, const DataFile *file, Error *err) {
@@ -287,9 +319,6 @@ static Status check_file(const ManifestWriterOptions *options, const DataFile *f
                     spec->id);
     if ((file->content == CONTENT_DATA) != (options->content == MANIFEST_DATA))
         return FAIL(err, SINTER_INVALID, "data files and delete files cannot share a manifest");
-    if (file->first_row_id.present || file->content_offset.present || file->content_size_bytes.present)
-        return FAIL(err, SINTER_UNSUPPORTED, "version %d cannot record row ids or deletion vectors",
-                    options->format_version);
     for (size_t i = 0; i < spec->field_count; i++)
         REQUIRE(avro_value_fits(&spec->fields[i].type, &file->partition[i]),
                 "its value of the partition field '%s' is not a %s", spec->fields[i].name,
@@ -302,6 +331,7 @@ static Status append(ManifestWriter *writer, EntryStatus status, int64_t snapsho
     const ManifestWriterOptions *options = &writer->options;
     const DataFile *file = &entry->file;
     TRY(check_file(options, file, err), "adding %s to a manifest", file->location);
+    TRY(check_version(options->format_version, status, file, err), "adding %s to a manifest", file->location);
     GString *out = writer->avro.block;
     avro_put_long(out, status);
     if (options->format_version == 1) {

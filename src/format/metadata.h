@@ -37,6 +37,7 @@ typedef struct {
     const char *uuid; // NULL in some version 1 tables
     const char *location;
     int64_t last_sequence_number, last_updated_ms, last_column_id;
+    int64_t next_row_id;       // negative before version 3, or if the table does not say
     const Schema *schema;      // the current one
     const PartitionSpec *spec; // the default one
     VEC(Schema) schemas;

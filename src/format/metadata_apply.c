@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { NEWEST_WRITTEN_VERSION = 2, DEFAULT_PREVIOUS_VERSIONS = 100 };
+enum { DEFAULT_VERSION = 2, DEFAULT_PREVIOUS_VERSIONS = 100 };
 
 #define PREVIOUS_VERSIONS_KEY "write.metadata.previous-versions-max"
 
@@ -81,7 +81,7 @@ static MetadataEdit edit_begin(const Metadata *base, int64_t now_ms) {
     return (MetadataEdit){
         .base = base,
         .tree = base ? json_copy((json_t *)base->tree)
-                     : json_pack("{sis{}sis{}s[]}", "format-version", NEWEST_WRITTEN_VERSION, "properties",
+                     : json_pack("{sis{}sis{}s[]}", "format-version", DEFAULT_VERSION, "properties",
                                  "current-snapshot-id", NO_SNAPSHOT, "refs", "metadata-log"),
         .new_snapshots = json_array(),
         .new_log_entries = json_array(),
@@ -114,8 +114,10 @@ static MUST_USE Status log_previous_file(MetadataEdit *edit, const char *file, E
 
 static MUST_USE Status edit_finish(MetadataEdit *edit, const ApplyOptions *options, Error *err) {
     json_object_set_new(edit->tree, "last-updated-ms", json_integer(edit->now_ms));
-    if (json_integer_value(json_object_get(edit->tree, "format-version")) > 1 &&
-        !json_object_get(edit->tree, "last-sequence-number"))
+    json_int_t version = json_integer_value(json_object_get(edit->tree, "format-version"));
+    if (version >= 3 && json_integer_value(json_object_get(edit->tree, "current-snapshot-id")) == NO_SNAPSHOT)
+        json_object_set_new(edit->tree, "current-snapshot-id", json_null());
+    if (version > 1 && !json_object_get(edit->tree, "last-sequence-number"))
         json_object_set_new(edit->tree, "last-sequence-number", json_integer(0));
     if (!edit->base)
         return SINTER_OK;
@@ -195,10 +197,10 @@ static MUST_USE Status choose_codec(const Metadata *metadata, Codec *out, Error 
 }
 
 Status metadata_check_writable(const Metadata *metadata, Error *err) {
-    if (metadata->format_version > NEWEST_WRITTEN_VERSION)
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "the table is in Iceberg format version %d, which Sinter reads but does not write",
-                    metadata->format_version);
+    if (metadata->format_version >= 3 && metadata->next_row_id < 0)
+        return FAIL(
+            err, SINTER_UNSUPPORTED,
+            "the table is in format version 3 but has no next-row-id, so a commit might use row ids twice");
     Codec codec;
     int64_t limit;
     TRY(choose_codec(metadata, &codec, err));

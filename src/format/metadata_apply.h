@@ -20,7 +20,7 @@ typedef struct {
 MUST_USE Status metadata_apply(const Metadata *base, const Commit *commit, const ApplyOptions *options,
                                Metadata **out, Error *err);
 
-// SINTER_UNSUPPORTED if we cannot write this table's format version or metadata codec.
+// SINTER_UNSUPPORTED if we cannot write this table's metadata codec, or cannot tell its next row id.
 MUST_USE Status metadata_check_writable(const Metadata *metadata, Error *err);
 // Where its metadata files and manifests go: `write.metadata.path`, or under its location.
 const char *metadata_folder(const Metadata *metadata, Arena *arena);

@@ -160,6 +160,9 @@ static MUST_USE Status read_header(Metadata *metadata, Error *err) {
     TRY(read_int(metadata, "last-sequence-number", version > 1, &metadata->last_sequence_number, err));
     REQUIRE(metadata->last_sequence_number >= 0 && metadata->last_sequence_number < INT64_MAX,
             "it has no valid last-sequence-number");
+    metadata->next_row_id = -1;
+    if (version >= 3)
+        TRY(read_int(metadata, "next-row-id", false, &metadata->next_row_id, err));
     TRY(read_int(metadata, "last-updated-ms", true, &metadata->last_updated_ms, err));
     return read_int(metadata, "last-column-id", true, &metadata->last_column_id, err);
 }

@@ -53,8 +53,12 @@ static Status assign_uuid(MetadataEdit *edit, const json_t *update, Error *err) 
 static Status upgrade_format_version(MetadataEdit *edit, const json_t *update, Error *err) {
     json_t *version;
     TRY(get(update, "format-version", JSON_INTEGER, &version, err));
-    if (edit->base && json_integer_value(version) != edit->base->format_version)
-        return FAIL(err, SINTER_UNSUPPORTED, "changing a table's format version is not supported");
+    int64_t from = int_in(edit->tree, "format-version"), to = json_integer_value(version);
+    if (from == 2 && to == 3)
+        set_int(edit->tree, "next-row-id", 0);
+    else if (edit->base && to != from)
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "changing a table's format version is not supported, except from 2 to 3");
     json_object_set(edit->tree, "format-version", version);
     return SINTER_OK;
 }
@@ -180,6 +184,20 @@ static bool has_snapshot(const MetadataEdit *edit, int64_t id) {
            find_by_id(edit->new_snapshots, "snapshot-id", id);
 }
 
+static MUST_USE Status take_row_ids(MetadataEdit *edit, const json_t *snapshot, Error *err) {
+    json_t *first, *added;
+    TRY(get(snapshot, "first-row-id", JSON_INTEGER, &first, err));
+    TRY(get(snapshot, "added-rows", JSON_INTEGER, &added, err));
+    if (json_integer_value(first) < int_in(edit->tree, "next-row-id"))
+        return FAIL(err, SINTER_CONFLICT, "another commit took row id %lld", json_integer_value(first));
+    int64_t next;
+    if (json_integer_value(added) < 0 ||
+        __builtin_add_overflow(json_integer_value(first), json_integer_value(added), &next))
+        return FAIL(err, SINTER_INVALID, "its \"added-rows\" is out of range");
+    set_int(edit->tree, "next-row-id", next);
+    return SINTER_OK;
+}
+
 static Status add_snapshot(MetadataEdit *edit, const json_t *update, Error *err) {
     json_t *snapshot, *id, *number;
     TRY(get(update, "snapshot", JSON_OBJECT, &snapshot, err));
@@ -193,6 +211,8 @@ static Status add_snapshot(MetadataEdit *edit, const json_t *update, Error *err)
                         json_integer_value(number));
         json_object_set(edit->tree, "last-sequence-number", number);
     }
+    if (int_in(edit->tree, "format-version") >= 3)
+        TRY(take_row_ids(edit, snapshot, err));
     edit->now_ms = MAX(edit->now_ms, int_in(snapshot, "timestamp-ms"));
     json_array_append(edit->new_snapshots, snapshot);
     return SINTER_OK;

@@ -10,7 +10,9 @@ typedef struct {
     const char *name;
     Transform transform;
     Type source_type; // the column's latest type; TYPE_UNKNOWN if no schema has it any more
-    Type type;        // of the values; TYPE_UNKNOWN if that cannot be told, and they then read as null
+    // Of the values. If that cannot be told it is TYPE_UNKNOWN, and they are their bytes in Avro, which still
+    // tell which partition a delete file belongs to.
+    Type type;
 } PartitionField;
 
 typedef struct {

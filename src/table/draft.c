@@ -9,11 +9,14 @@ typedef enum {
     SIZE_BYTES,
     POSITION_DELETES,
     EQUALITY_DELETES,
+    POSITION_DELETE_FILES,
+    EQUALITY_DELETE_FILES,
+    VECTORS,
     MEASURE_COUNT,
 } Measure;
 
 static const struct {
-    const char *added, *removed, *total;
+    const char *added, *removed, *total; // not every measure has a total
 } SUMMARY_KEYS[] = {
     [DATA_FILES] = {"added-data-files", "deleted-data-files", "total-data-files"},
     [DELETE_FILES] = {"added-delete-files", "removed-delete-files", "total-delete-files"},
@@ -21,6 +24,9 @@ static const struct {
     [SIZE_BYTES] = {"added-files-size", "removed-files-size", "total-files-size"},
     [POSITION_DELETES] = {"added-position-deletes", "removed-position-deletes", "total-position-deletes"},
     [EQUALITY_DELETES] = {"added-equality-deletes", "removed-equality-deletes", "total-equality-deletes"},
+    [POSITION_DELETE_FILES] = {"added-position-delete-files", "removed-position-delete-files"},
+    [EQUALITY_DELETE_FILES] = {"added-equality-delete-files", "removed-equality-delete-files"},
+    [VECTORS] = {"added-dvs", "removed-dvs"},
 };
 
 static int64_t measure(const Tally *tally, Measure what) {
@@ -30,7 +36,10 @@ static int64_t measure(const Tally *tally, Measure what) {
     case RECORDS: return tally->of[CONTENT_DATA].records;
     case SIZE_BYTES: return tally_sum(tally).size_bytes;
     case POSITION_DELETES: return tally->of[CONTENT_POSITION_DELETES].records;
-    default: return tally->of[CONTENT_EQUALITY_DELETES].records;
+    case EQUALITY_DELETES: return tally->of[CONTENT_EQUALITY_DELETES].records;
+    case POSITION_DELETE_FILES: return tally->of[CONTENT_POSITION_DELETES].files - tally->vectors;
+    case EQUALITY_DELETE_FILES: return tally->of[CONTENT_EQUALITY_DELETES].files;
+    default: return tally->vectors;
     }
 }
 
@@ -60,7 +69,8 @@ static json_t *summary_of(const Draft *draft, const json_t *described) {
     }
     set_count(summary, "changed-partition-count", (int64_t)draft->changed_partitions, 0);
     for (Measure what = 0; what < MEASURE_COUNT; what++)
-        set_count(summary, SUMMARY_KEYS[what].total, total_of(draft, before, what), 0);
+        if (SUMMARY_KEYS[what].total)
+            set_count(summary, SUMMARY_KEYS[what].total, total_of(draft, before, what), 0);
     json_object_update(summary, (json_t *)described);
     return summary;
 }
@@ -73,12 +83,19 @@ static int64_t timestamp_of(const Draft *draft, int64_t now_ms) {
 
 static json_t *snapshot_of(const Draft *draft, const char *manifest_list, const json_t *described,
                            int64_t now_ms) {
-    return json_pack("{so* sI so* sI so ss si}", "sequence-number",
-                     draft->base->format_version > 1 ? json_integer(draft->sequence_number) : NULL,
-                     "snapshot-id", (json_int_t)draft->snapshot_id, "parent-snapshot-id",
-                     draft->parent ? json_integer(draft->parent->id) : NULL, "timestamp-ms",
-                     (json_int_t)timestamp_of(draft, now_ms), "summary", summary_of(draft, described),
-                     "manifest-list", manifest_list, "schema-id", draft->base->schema->id);
+    json_t *snapshot =
+        json_pack("{so* sI so* sI so ss si}", "sequence-number",
+                  draft->base->format_version > 1 ? json_integer(draft->sequence_number) : NULL,
+                  "snapshot-id", (json_int_t)draft->snapshot_id, "parent-snapshot-id",
+                  draft->parent ? json_integer(draft->parent->id) : NULL, "timestamp-ms",
+                  (json_int_t)timestamp_of(draft, now_ms), "summary", summary_of(draft, described),
+                  "manifest-list", manifest_list, "schema-id", draft->base->schema->id);
+    if (snapshot && draft->base->format_version >= 3) {
+        int64_t rows = manifest_list_assigned_rows(draft->manifests.items, draft->manifests.count);
+        json_object_set_new(snapshot, "first-row-id", json_integer(draft->base->next_row_id));
+        json_object_set_new(snapshot, "added-rows", json_integer(rows));
+    }
+    return snapshot;
 }
 
 // The branch keeps its retention settings.

@@ -8,6 +8,7 @@ typedef struct {
 
 typedef struct {
     FileTotals of[CONTENT_EQUALITY_DELETES + 1]; // by FileContent
+    int64_t vectors;                             // among the position delete files
 } Tally;
 
 static inline void count_add(int64_t *total, int64_t amount) {
@@ -23,11 +24,15 @@ static inline void totals_add(FileTotals *totals, FileTotals more) {
 static inline void tally_add(Tally *tally, const Tally *more) {
     for (size_t i = 0; i < G_N_ELEMENTS(tally->of); i++)
         totals_add(&tally->of[i], more->of[i]);
+    count_add(&tally->vectors, more->vectors);
 }
 
+// A deletion vector counts at its own size, since it shares its Puffin file with others.
 static inline void tally_count(Tally *tally, const DataFile *file) {
-    totals_add(&tally->of[file->content],
-               (FileTotals){1, file->metrics.record_count, file->metrics.file_size_bytes});
+    bool is_vector = file->format == FILE_PUFFIN && file->content_size_bytes.present;
+    int64_t size_bytes = is_vector ? file->content_size_bytes.value : file->metrics.file_size_bytes;
+    totals_add(&tally->of[file->content], (FileTotals){1, file->metrics.record_count, size_bytes});
+    tally->vectors += is_vector;
 }
 
 static inline FileTotals tally_sum(const Tally *tally) {

@@ -200,7 +200,8 @@ static MUST_USE Status write_list(Transaction *transaction, const Draft *draft, 
     ManifestListHeader header = {draft->base->format_version,
                                  draft->snapshot_id,
                                  {draft->parent != NULL, draft->parent ? draft->parent->id : 0},
-                                 draft->sequence_number};
+                                 draft->sequence_number,
+                                 draft->base->next_row_id};
     g_auto(Buffer) avro = {.budget = table->context->budget};
     TRY(manifests_complete(table, draft->manifests, err));
     TRY(manifest_list_encode(&header, draft->manifests.items, draft->manifests.count, &avro, err));

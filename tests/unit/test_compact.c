@@ -237,7 +237,7 @@ static void assert_refused(const char *key, const char *json, CompactOptions opt
 
 static void test_what_cannot_be_done_is_refused_by_name(void) {
     const CompactOptions plain = {0};
-    assert_refused("format-version", "3", plain, SINTER_UNSUPPORTED, "version 3");
+    assert_refused("format-version", "3", plain, SINTER_UNSUPPORTED, "no next-row-id");
     assert_refused("properties", "{'encryption.key-id': 'k'}", plain, SINTER_UNSUPPORTED, "encrypted");
     assert_refused("properties", "{'write.target-file-size-bytes': 'big'}", plain, SINTER_UNSUPPORTED,
                    "write.target-file-size-bytes");

@@ -91,8 +91,7 @@ static void check_live_files(const Fixture *fixture) {
             live[manifest->content] += entries.items[i].status != ENTRY_DELETED;
         ManifestWriterOptions options = {fixture->metadata->format_version, manifest->content,
                                          metadata_spec(fixture->metadata, manifest->spec_id)};
-        if (options.format_version <= 2)
-            ASSERT_OK(manifest_check_carried(fixture->budget, &options, entries, err));
+        ASSERT_OK(manifest_check_carried(fixture->budget, &options, entries, err));
     }
     g_assert_cmpint(live[MANIFEST_DATA], ==,
                     json_integer_value(json_object_get(fixture->index, "data_files")));

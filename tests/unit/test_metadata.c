@@ -177,8 +177,8 @@ static void check_file(const char *path) {
                         json_string_value(json_object_get(snapshot, "manifest-list")));
     }
     Status status = metadata_apply(base, &(Commit){0}, &(ApplyOptions){budget}, &next, err);
-    if (base->format_version == 3) {
-        ASSERT_FAILS(status, SINTER_UNSUPPORTED, "version 3");
+    if (base->format_version == 3 && !json_object_get(before, "next-row-id")) {
+        ASSERT_FAILS(status, SINTER_UNSUPPORTED, "no next-row-id");
         return;
     }
     ASSERT_OK(status);

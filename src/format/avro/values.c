@@ -29,6 +29,11 @@ Value avro_read_value(AvroCursor *in, const AvroType *written, const Type *type,
     Value value = {.is_null = written->kind == AVRO_NULL};
     if (value.is_null)
         return value;
+    if (type->kind == TYPE_UNKNOWN) {
+        const uint8_t *start = in->at;
+        avro_skip(in, written);
+        return (Value){.bytes = arena_copy(arena, (Str){start, in->problem ? 0 : (size_t)(in->at - start)})};
+    }
     bool is_valid;
     if (value_member(type) == VALUE_INTEGER)
         is_valid = avro_read_integer(in, written, &value.integer) &&
