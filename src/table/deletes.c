@@ -66,7 +66,10 @@ static const char *why_unreadable(const LiveFile *file) {
     switch (file->format) {
     case FILE_ORC: return "its deletes are in ORC, and only Parquet and Puffin are read";
     case FILE_AVRO: return "its deletes are in Avro, and only Parquet and Puffin are read";
-    case FILE_PUFFIN: return file->referenced_data_file ? NULL : "a deletion vector names no data file";
+    case FILE_PUFFIN:
+        if (file->content == CONTENT_EQUALITY_DELETES)
+            return "its equality deletes are in Puffin, which holds only positions";
+        return file->referenced_data_file ? NULL : "a deletion vector names no data file";
     default: return NULL;
     }
 }
