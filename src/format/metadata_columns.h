@@ -11,6 +11,10 @@ enum {
 // One of those above.
 const char *metadata_column_name(int32_t field_id);
 
+static inline bool field_is_lineage(const Field *field) {
+    return field->id == FIELD_ID_ROW_ID || field->id == FIELD_ID_LAST_UPDATED_SEQUENCE;
+}
+
 // `schema` with those of the columns above that `field_ids` names added at its end. Borrows from `schema`.
 MUST_USE Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const int32_t *field_ids,
                                              size_t count, Schema *out, Error *err);

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 enum { SCHEMA_MAX_DEPTH = 64, SCHEMA_MAX_PATH_BYTES = 4096, DECIMAL_MAX_PRECISION = 38 };
+enum { DEFAULT_MAX_VALUES = 10000 }; // in the default of a struct, list or map
 
 typedef enum {
     TYPE_BOOLEAN,
@@ -43,6 +44,7 @@ typedef struct {
     const char *name;         // as Iceberg spells it: "decimal(9, 2)"; "struct", "list" or "map" if nested
     const Field *fields;      // a struct's fields; a list's "element"; a map's "key" and "value"
     size_t field_count;
+    const char *crs, *edges; // as a geometry or geography states them, or NULL
 } Type;
 
 struct Field {
@@ -51,8 +53,7 @@ struct Field {
     bool required;
     Type type;
     const char *doc;              // or NULL
-    const Value *initial_default; // of a primitive field, or NULL
-    bool has_nested_default;      // a struct, list or map whose initial-default is not null
+    const Value *initial_default; // or NULL
 };
 
 // A field at any depth, with its place in the schema.
@@ -85,6 +86,10 @@ typedef struct NameMapping {
 
 static inline bool type_is_nested(const Type *type) {
     return type->kind >= TYPE_STRUCT;
+}
+
+static inline bool type_is_spatial(const Type *type) {
+    return type->kind == TYPE_GEOMETRY || type->kind == TYPE_GEOGRAPHY;
 }
 
 // The fewest bytes that hold every unscaled value of this precision.

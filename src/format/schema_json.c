@@ -6,15 +6,64 @@
 
 static Status read_type(Arena *arena, const json_t *json, int depth, Type *out, Error *err);
 
+// `room` counts down the values that the default may still have.
+static Status read_value(Arena *arena, const Type *type, const json_t *json, int64_t *room, Value *out,
+                         Error *err);
+
+// A struct's value names its fields by id, and those that it leaves out have their own defaults.
+static Status read_struct_value(Arena *arena, const Type *type, const json_t *json, int64_t *room, Value *out,
+                                Error *err) {
+    REQUIRE(json_is_object(json), "a struct's value is not an object");
+    Value *items = ARENA_NEW(arena, Value, type->field_count);
+    *out = (Value){.parts = {items, type->field_count}};
+    for (size_t i = 0; i < type->field_count; i++) {
+        const Field *field = &type->fields[i];
+        char id[16];
+        g_snprintf(id, sizeof id, "%d", field->id);
+        const json_t *member = json_object_get(json, id);
+        items[i] = field->initial_default ? *field->initial_default : (Value){.is_null = true};
+        if (member)
+            TRY(read_value(arena, &field->type, member, room, &items[i], err));
+    }
+    return SINTER_OK;
+}
+
+static Status read_entries(Arena *arena, const Type *type, const json_t *json, int64_t *room, Value *out,
+                           Error *err) {
+    bool is_map = type->kind == TYPE_MAP;
+    const json_t *lists[] = {is_map ? json_object_get(json, "keys") : json,
+                             is_map ? json_object_get(json, "values") : json};
+    REQUIRE(json_is_array(lists[0]) && json_is_array(lists[1]) &&
+                json_array_size(lists[0]) == json_array_size(lists[1]),
+            is_map ? "a map's value needs as many \"keys\" as \"values\"" : "a list's value is not a list");
+    size_t width = is_map ? 2 : 1, count = json_array_size(lists[0]) * width;
+    Value *items = ARENA_NEW(arena, Value, count);
+    *out = (Value){.parts = {items, count}};
+    for (size_t i = 0; i < count; i++)
+        TRY(read_value(arena, &type->fields[i % width].type, json_array_get(lists[i % width], i / width),
+                       room, &items[i], err));
+    return SINTER_OK;
+}
+
+static Status read_value(Arena *arena, const Type *type, const json_t *json, int64_t *room, Value *out,
+                         Error *err) {
+    if (json_is_null(json) || type->kind <= TYPE_BINARY)
+        return value_from_json(arena, type, json, out, err);
+    REQUIRE(type_is_nested(type), "a column of type %s can only default to null", type->name);
+    *room -= (int64_t)(type->field_count + json_array_size(json) +
+                       2 * json_array_size(json_object_get(json, "keys")));
+    if (*room < 0)
+        return FAIL(err, SINTER_UNSUPPORTED, "it has more than %d values", DEFAULT_MAX_VALUES);
+    return type->kind == TYPE_STRUCT ? read_struct_value(arena, type, json, room, out, err)
+                                     : read_entries(arena, type, json, room, out, err);
+}
+
 static Status read_default(Arena *arena, const json_t *json, Field *field, Error *err) {
     if (!json || json_is_null(json))
         return SINTER_OK;
-    if (type_is_nested(&field->type)) {
-        field->has_nested_default = true;
-        return SINTER_OK;
-    }
     Value *value = ARENA_NEW(arena, Value, 1);
-    TRY(value_from_json(arena, &field->type, json, value, err), "the initial default of '%s'", field->name);
+    TRY(read_value(arena, &field->type, json, &(int64_t){DEFAULT_MAX_VALUES}, value, err),
+        "the initial default of '%s'", field->name);
     field->initial_default = value;
     return SINTER_OK;
 }
@@ -112,7 +161,7 @@ static json_t *write_type(const Type *type);
 static json_t *write_field(const Field *field) {
     json_t *json = json_pack("{s:i, s:s, s:b, s:o, s:s*}", "id", field->id, "name", field->name, "required",
                              field->required, "type", write_type(&field->type), "doc", field->doc);
-    if (field->initial_default)
+    if (field->initial_default && !type_is_nested(&field->type)) // Java refuses any other
         json_object_set_new(json, "initial-default", value_to_json(&field->type, field->initial_default));
     return json;
 }

@@ -74,6 +74,27 @@ static Status parse_fixed(Arena *arena, const char *name, const char *at, Type *
     return SINTER_OK;
 }
 
+// Without the spaces around it, or the quotes that PyIceberg adds. NULL if nothing is left.
+static const char *bare_parameter(Arena *arena, const char *start, const char *end) {
+    char *text = g_strstrip(arena_text(arena, (Str){(const uint8_t *)start, (size_t)(end - start)}));
+    size_t size = strlen(text);
+    if (size >= 2 && (text[0] == '\'' || text[0] == '"') && text[size - 1] == text[0]) {
+        text[size - 1] = '\0';
+        text++;
+    }
+    return *text ? text : NULL;
+}
+
+static Status parse_spatial(Arena *arena, const char *name, const char *at, Type *type, Error *err) {
+    const char *end = strrchr(at, ')'), *comma = type->kind == TYPE_GEOGRAPHY ? strrchr(at, ',') : NULL;
+    REQUIRE(*at == '(' && end && !*skip_spaces(end + 1), "the type '%.100s' should look like %s(srid:4326%s)",
+            name, type->name, type->kind == TYPE_GEOGRAPHY ? ", spherical" : "");
+    type->name = arena_printf(arena, "%s%s", type->name, at);
+    type->crs = bare_parameter(arena, at + 1, comma ? comma : end);
+    type->edges = comma ? bare_parameter(arena, comma + 1, end) : NULL;
+    return SINTER_OK;
+}
+
 Status type_parse(Arena *arena, const char *name, Type *out, Error *err) {
     const char *word = skip_spaces(name);
     size_t word_size = strcspn(word, "([ \t");
@@ -90,10 +111,8 @@ Status type_parse(Arena *arena, const char *name, Type *out, Error *err) {
             return parse_fixed(arena, name, rest, out, err);
         if (!*rest)
             return SINTER_OK;
-        if ((kind == TYPE_GEOMETRY || kind == TYPE_GEOGRAPHY) && *rest == '(' && strchr(rest, ')')) {
-            out->name = arena_printf(arena, "%s%s", out->name, rest);
-            return SINTER_OK;
-        }
+        if (type_is_spatial(out))
+            return parse_spatial(arena, name, rest, out, err);
     }
     for (TypeKind kind = 0; kind < TYPE_STRUCT; kind++)
         suggest_consider(&suggestion, TYPE_NAMES[kind]);

@@ -9,6 +9,11 @@ struct Value {
         double real;       // float and double
         __int128 unscaled; // decimal
         Str bytes;         // string, uuid (16 bytes, big-endian), fixed, binary
+        // Only in a field's default: a struct's fields; a list's elements; a map's key, value, key, value...
+        struct {
+            const Value *items;
+            size_t count;
+        } parts;
     };
 };
 

@@ -187,9 +187,9 @@ static Status read_cell(RowReader *reader, const LayoutNode *node, uint8_t rep, 
         out->value.is_null = true;
         return skip_levels(reader, node, rep, def, err);
     }
-    if (!type_is_nested(&node->field->type))
+    if (node->child_count == 0)
         return read_value(reader, first, out, err);
-    if (node->field->type.kind == TYPE_STRUCT)
+    if (node->field->type.kind == TYPE_STRUCT || layout_node_is_variant(node))
         return read_struct(reader, node, rep, out, err);
     return def == node->def ? skip_levels(reader, node, rep, def, err)
                             : read_entries(reader, node, rep, out, err);

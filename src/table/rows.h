@@ -3,7 +3,8 @@
 #pragma once
 #include "format/parquet/source.h"
 
-// A field's value. A row is a struct. `value.is_null` is meaningful for nested types too.
+// A field's value. A row is a struct. `value.is_null` is meaningful for nested types too. A variant's
+// children are its metadata and its value.
 typedef struct Cell {
     Value value;
     const struct Cell *children; // a struct's fields; a list's elements; a map's key, value, key, value...

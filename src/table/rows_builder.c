@@ -123,7 +123,7 @@ static MUST_USE Status add_cell(RowBuilder *builder, const LayoutNode *node, con
         return FAIL(err, SINTER_INVALID, "required field %s is null", node->field->name);
     if (cell->value.is_null)
         return add_nulls(builder, node, rep, node->def - 1, err);
-    if (!type_is_nested(&node->field->type))
+    if (node->child_count == 0)
         return leaf_builder_add_value(&builder->leaves[node->first_leaf], rep, &cell->value, err);
     if (cell->child_count == 0)
         return add_nulls(builder, node, rep, node->def, err);

@@ -1,6 +1,7 @@
 #include "table/rows_text.h"
 
 #include "base/display.h"
+#include "format/variant.h"
 
 #include <math.h>
 
@@ -15,7 +16,7 @@ struct RowPrinter {
     GString *out, *scratch;
     Grid *grid;
     int64_t row_count;
-    bool wrote_formula;
+    bool has_variants, wrote_formula;
 };
 
 static Str string_bytes(const GString *text) {
@@ -63,7 +64,7 @@ static Str cell_text(GString *scratch, const Type *type, const Cell *cell) {
     if (type->kind == TYPE_STRING)
         return cell->value.bytes;
     g_string_truncate(scratch, 0);
-    if (type_is_nested(type))
+    if (type_is_nested(type) || type->kind == TYPE_VARIANT)
         cell_append_json(scratch, type, cell);
     else
         value_format(scratch, type, &cell->value);
@@ -123,6 +124,42 @@ static void append_json_primitive(GString *out, const Type *type, const Value *v
         g_string_append_c(out, '"');
 }
 
+// A variant's decimals are mostly what numbers in JSON became, so they go back to being numbers.
+static void append_json_variant(GString *out, const VariantNames *names, Str bytes) {
+    Variant variant;
+    variant_read(bytes, &variant);
+    if (variant.kind == VARIANT_PRIMITIVE) {
+        if (variant.type.kind == TYPE_DECIMAL)
+            value_format(out, &variant.type, &variant.value);
+        else
+            cell_append_json(out, &variant.type, &(Cell){variant.value});
+        return;
+    }
+    bool is_object = variant.kind == VARIANT_OBJECT;
+    g_string_append_c(out, is_object ? '{' : '[');
+    for (uint32_t i = 0; i < variant.count; i++) {
+        if (i)
+            g_string_append_c(out, ',');
+        if (is_object) {
+            append_json_string(out, variant_name(names, variant_name_id(&variant, i)));
+            g_string_append_c(out, ':');
+        }
+        append_json_variant(out, names, variant_child(&variant, i));
+    }
+    g_string_append_c(out, is_object ? '}' : ']');
+}
+
+static MUST_USE Status check_variants(const Type *type, const Cell *cell, Error *err) {
+    if (cell->value.is_null)
+        return SINTER_OK;
+    if (type->kind == TYPE_VARIANT)
+        return variant_check(cell->children[VARIANT_METADATA].value.bytes,
+                             cell->children[VARIANT_VALUE].value.bytes, err);
+    for (size_t i = 0; i < cell->child_count; i++)
+        TRY(check_variants(&type->fields[i % type->field_count].type, &cell->children[i], err));
+    return SINTER_OK;
+}
+
 void cell_append_json(GString *out, const Type *type, const Cell *cell) {
     if (cell->value.is_null) {
         g_string_append(out, "null");
@@ -132,6 +169,12 @@ void cell_append_json(GString *out, const Type *type, const Cell *cell) {
     case TYPE_STRUCT: append_json_struct(out, type, cell->children); break;
     case TYPE_LIST: append_json_list(out, type, cell); break;
     case TYPE_MAP: append_json_map(out, type, cell); break;
+    case TYPE_VARIANT: {
+        VariantNames names;
+        variant_names_read(cell->children[VARIANT_METADATA].value.bytes, &names);
+        append_json_variant(out, &names, cell->children[VARIANT_VALUE].value.bytes);
+        break;
+    }
     case TYPE_STRING: append_json_string(out, cell->value.bytes); break;
     default: append_json_primitive(out, type, &cell->value); break;
     }
@@ -204,6 +247,8 @@ RowPrinter *row_printer_new(const Schema *schema, TextFormat format, ByteSink si
     RowPrinter *printer = g_new(RowPrinter, 1);
     *printer =
         (RowPrinter){&schema->root, format, sink, user, g_string_new(NULL), g_string_new(NULL), grid_new()};
+    for (size_t i = 0; i < schema->column_count; i++)
+        printer->has_variants |= schema->columns[i].field->type.kind == TYPE_VARIANT;
     if (format == TEXT_CSV || format == TEXT_SPREADSHEET)
         append_csv_header(printer);
     for (size_t i = 0; format == TEXT_TABLE && i < schema->root.field_count; i++) {
@@ -231,6 +276,10 @@ static MUST_USE Status flush(RowPrinter *printer, Error *err) {
 }
 
 Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err) {
+    for (size_t i = 0; printer->has_variants && i < printer->row_type->field_count; i++) {
+        const Field *field = &printer->row_type->fields[i];
+        TRY(check_variants(&field->type, &fields[i], err), "printing column %s", field->name);
+    }
     switch (printer->format) {
     case TEXT_TABLE: add_table_row(printer, fields); break;
     case TEXT_CSV:

@@ -27,5 +27,6 @@ MUST_USE Status row_printer_finish(RowPrinter *printer, Error *err);
 bool row_printer_wrote_formula(const RowPrinter *printer);
 
 // Integers are exact. Decimals, NaN and the infinities are strings, binary is hexadecimal, a map is an
-// object, and a byte that is not UTF-8 becomes U+FFFD.
+// object, and a byte that is not UTF-8 becomes U+FFFD. A variant, which must have passed variant_check, is
+// the JSON that it holds, with decimals as numbers.
 void cell_append_json(GString *out, const Type *type, const Cell *cell);

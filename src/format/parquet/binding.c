@@ -53,11 +53,37 @@ static MUST_USE Status bind_shape(Builder *builder, const Match *parent, const L
         leaf->missing = node->field;
         leaf->missing_def = null_level(node);
         leaf->missing_rep = node->rep;
+        if (node->field->initial_default && type_is_nested(&node->field->type))
+            TRY(nested_default_build(builder->arena, node, &builder->layout->leaves[node->first_leaf + i],
+                                     &leaf->nested_default, err));
     }
-    if (node->field->has_nested_default)
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "it lacks column %s, whose default is a %s; that is not supported", node->field->name,
-                    node->field->type.name);
+    return SINTER_OK;
+}
+
+// An unknown is null whatever the file holds. Once promoted, it may be a column of nulls where a group
+// belongs.
+static bool has_contents(const Builder *builder, const Match *match) {
+    const FileNode *twin = match->twin;
+    if (!twin || twin->column_count == 0 || match->node->field->type.kind == TYPE_UNKNOWN)
+        return false;
+    return twin->shape != SHAPE_COLUMN || match->node->child_count == 0 ||
+           builder->file->columns.items[twin->first_column].meaning != MEANING_NULL;
+}
+
+static MUST_USE Status bind_variant(Builder *builder, const Match *match, Error *err) {
+    const LayoutNode *node = match->node;
+    const Shredding *shredding = NULL;
+    TRY(shredding_build(builder->arena, builder->file, match->twin, &shredding, err), "the variant column %s",
+        builder->layout->leaves[node->first_leaf].name);
+    const FileNode *value = shredding->root.value;
+    bool is_whole = !shredding->root.typed && value->def == match->twin->def;
+    for (size_t part = 0; part < VARIANT_PARTS; part++) {
+        Match child = {match, &node->children[part],
+                       part == VARIANT_VALUE && is_whole ? value : shredding->metadata};
+        builder->leaves[node->first_leaf + part].values =
+            map_levels(builder, &child, child.twin->first_column, node->def);
+    }
+    builder->leaves[node->first_leaf + VARIANT_VALUE].shredding = is_whole ? NULL : shredding;
     return SINTER_OK;
 }
 
@@ -78,8 +104,8 @@ static MUST_USE Status bind_children(Builder *builder, const Match *match, Error
             child.twin = g_hash_table_lookup(by_id, &child.node->field->id);
         else if (i < twin->child_count)
             child.twin = &twin->children[i];
-        TRY(child.twin && child.twin->column_count ? bind_node(builder, &child, err)
-                                                   : bind_shape(builder, match, child.node, err));
+        TRY(has_contents(builder, &child) ? bind_node(builder, &child, err)
+                                          : bind_shape(builder, match, child.node, err));
     }
     return SINTER_OK;
 }
@@ -88,15 +114,18 @@ static Status bind_node(Builder *builder, const Match *match, Error *err) {
     static const char *const shapes[] = {"a single value", "a struct", "a list", "a map"};
     const LayoutNode *node = match->node;
     TypeKind kind = node->field->type.kind;
-    Shape shape = kind == TYPE_STRUCT ? SHAPE_STRUCT
-                  : kind == TYPE_LIST ? SHAPE_LIST
-                  : kind == TYPE_MAP  ? SHAPE_MAP
-                                      : SHAPE_COLUMN;
+    Shape shape = kind == TYPE_STRUCT || kind == TYPE_VARIANT ? SHAPE_STRUCT
+                  : kind == TYPE_LIST                         ? SHAPE_LIST
+                  : kind == TYPE_MAP                          ? SHAPE_MAP
+                                                              : SHAPE_COLUMN;
     // Parquet allows a map without values to be read as the list of its keys, and Arrow does so.
     bool is_set = match->twin->shape == SHAPE_MAP && match->twin->child_count == 1;
     if (match->twin->shape != shape && !(is_set && shape == SHAPE_LIST))
         return FAIL(err, SINTER_UNSUPPORTED, "column %s is %s in the table, but %s in the file",
-                    node->field->name, shapes[shape], shapes[match->twin->shape]);
+                    node->field->name, kind == TYPE_VARIANT ? "a variant" : shapes[shape],
+                    shapes[match->twin->shape]);
+    if (kind == TYPE_VARIANT)
+        return bind_variant(builder, match, err);
     if (shape != SHAPE_COLUMN)
         return bind_children(builder, match, err);
 

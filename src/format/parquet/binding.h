@@ -2,6 +2,8 @@
 // Immutable once built; any thread may read it.
 #pragma once
 #include "format/parquet/convert.h"
+#include "format/parquet/nested_default.h"
+#include "format/parquet/shredding.h"
 
 // What a level map may hold besides levels.
 enum {
@@ -28,6 +30,10 @@ typedef struct {
     const Field *missing; // the outermost field that the file lacks on the way to the leaf, or the leaf's own
     uint8_t missing_def;  // the level at which `missing` is null, or LEVEL_FORBIDDEN
     uint8_t missing_rep;
+    const NestedDefault *nested_default; // if `missing` is a struct, list or map with a default
+    // For the value of a shredded variant, which is rebuilt. `values` is then the variant's metadata, whose
+    // levels it shares.
+    const Shredding *shredding;
 } LeafBinding;
 
 typedef struct {

@@ -41,9 +41,10 @@ static Str if_readable(const Leaf *leaf, Str bound) {
     return bound;
 }
 
-ColumnMetrics leaf_totals_metrics(const LeafTotals *totals, Arena *arena, const Leaf *leaf,
-                                  const LeafOptions *options) {
-    ColumnMetrics out = {leaf->field->id, totals->size_bytes, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN};
+static ColumnMetrics metrics_of(const LeafTotals *totals, Arena *arena, const Leaf *leaf,
+                                const LeafOptions *options) {
+    const Field *field = layout_node_is_variant(leaf->node->parent) ? leaf->node->parent->field : leaf->field;
+    ColumnMetrics out = {field->id, totals->size_bytes, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN};
     // Inside a list or map, engines disagree on what counts as a value or a null.
     if (options->metrics == METRICS_NONE || leaf->max_rep)
         return out;
@@ -52,7 +53,9 @@ ColumnMetrics leaf_totals_metrics(const LeafTotals *totals, Arena *arena, const 
     if (leaf->physical == PHYSICAL_FLOAT || leaf->physical == PHYSICAL_DOUBLE)
         out.nan_count = totals->bounds.nan_count;
     Str min = buffer_str(&totals->bounds.min), max = buffer_str(&totals->bounds.max);
-    if (options->metrics == METRICS_COUNTS || !totals->bounds.present || !every_reader_agrees(leaf, min, max))
+    // The bounds of variants and shapes are not the least and greatest of their bytes.
+    if (options->metrics == METRICS_COUNTS || field->type.kind > TYPE_BINARY || !totals->bounds.present ||
+        !every_reader_agrees(leaf, min, max))
         return out;
     BoundLimit limit = {SIZE_MAX, options->metrics == METRICS_FULL ? SIZE_MAX : options->truncate_length};
     g_autofree uint8_t *scratch = g_malloc(bounds_shorten_lower(leaf, max, limit).size + 4);
@@ -60,4 +63,19 @@ ColumnMetrics leaf_totals_metrics(const LeafTotals *totals, Arena *arena, const 
     out.upper_bound =
         serialise(arena, leaf, if_readable(leaf, bounds_shorten_upper(leaf, max, limit, scratch)));
     return out;
+}
+
+void leaf_totals_describe(const LeafTotals *totals, Arena *arena, const Layout *layout,
+                          const WriteOptions *options, FileMetrics *out) {
+    ColumnMetrics *columns = ARENA_NEW(arena, ColumnMetrics, layout->leaf_count);
+    size_t count = 0;
+    for (size_t i = 0; i < layout->leaf_count; i++) {
+        const LayoutNode *parent = layout->leaves[i].node->parent;
+        if (layout_node_is_variant(parent) && i != parent->first_leaf)
+            columns[count - 1].size_bytes += totals[i].size_bytes;
+        else
+            columns[count++] = metrics_of(&totals[i], arena, &layout->leaves[i], &options->leaves[i]);
+    }
+    out->columns.items = columns;
+    out->columns.count = out->columns.capacity = count;
 }

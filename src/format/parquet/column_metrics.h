@@ -1,4 +1,4 @@
-// format/parquet/column_metrics.h: what a manifest may say of one leaf of a file. One thread at a time.
+// format/parquet/column_metrics.h: what a manifest may say of the leaves of a file. One thread at a time.
 #pragma once
 #include "format/metrics.h"
 #include "format/parquet/encoded_chunk.h"
@@ -10,6 +10,7 @@ typedef struct {
 } LeafTotals;
 
 MUST_USE Status leaf_totals_add(LeafTotals *totals, const Leaf *leaf, const EncodedChunk *chunk, Error *err);
-// Keeps to the leaf's metrics mode. Bounds are copied into `arena`.
-ColumnMetrics leaf_totals_metrics(const LeafTotals *totals, Arena *arena, const Leaf *leaf,
-                                  const LeafOptions *options);
+// Sets `out->columns` from the totals of every leaf, keeping to their metrics modes. It points only into
+// `arena`.
+void leaf_totals_describe(const LeafTotals *totals, Arena *arena, const Layout *layout,
+                          const WriteOptions *options, FileMetrics *out);

@@ -68,6 +68,8 @@ static bool choose(const FileColumn *column, const Leaf *leaf, Conversion *out) 
         }
         return column->meaning == MEANING_DECIMAL && column->scale == type->scale &&
                (is_integer(column) || has_bytes);
+    case TYPE_GEOMETRY:
+    case TYPE_GEOGRAPHY: return stored_alike && plain && column->logical != LOGICAL_STRING;
     case TYPE_STRING:
     case TYPE_BINARY:
     case TYPE_UUID:

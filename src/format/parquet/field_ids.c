@@ -89,7 +89,8 @@ static MUST_USE Status apply_positions(FileNode *node, const Type *type, bool to
             return refuse_unmapped(child->name, err);
         child->id = field->id;
         child->id_is_inferred = true;
-        TRY(apply_positions(child, &field->type, false, err));
+        if (field->type.kind != TYPE_VARIANT)
+            TRY(apply_positions(child, &field->type, false, err));
     }
     return SINTER_OK;
 }

@@ -1,6 +1,5 @@
 #include "format/parquet/file_schema.h"
 
-#include "format/parquet/logical_type.h"
 #include "format/parquet/thrift.h"
 
 enum { MAX_ELEMENT_DEPTH = 2 * SCHEMA_MAX_DEPTH + 1 };
@@ -10,7 +9,8 @@ typedef struct {
     int32_t physical, length, repetition, child_count, converted, scale, id;
     Logical logical;
     TimeUnit unit;
-    bool is_signed;
+    bool is_signed, is_utc;
+    uint8_t integer_bits;
 } Element;
 
 typedef struct {
@@ -40,6 +40,10 @@ static void parse_logical(ThriftReader *in, Element *element) {
                 element->scale = thrift_int32(in, field);
             else if (member.id == LOGICAL_INTEGER && field.id == 2)
                 element->is_signed = field.type == THRIFT_TRUE;
+            else if (member.id == LOGICAL_INTEGER && field.id == 1 && field.type == THRIFT_BYTE)
+                element->integer_bits = thrift_byte(in, field);
+            else if (is_time && field.id == 1 && (field.type == THRIFT_TRUE || field.type == THRIFT_FALSE))
+                element->is_utc = field.type == THRIFT_TRUE;
             else if (is_time && field.id == 2 && thrift_enter(in, field))
                 element->unit = (TimeUnit)parse_choice(in);
             else
@@ -77,6 +81,13 @@ static void modernise(Element *element) {
         element->logical = converted <= CONVERTED_TIME_MICROS ? LOGICAL_TIME : LOGICAL_TIMESTAMP;
         bool millis = converted == CONVERTED_TIME_MILLIS || converted == CONVERTED_TIMESTAMP_MILLIS;
         element->unit = millis ? UNIT_MILLIS : UNIT_MICROS;
+        element->is_utc = true;
+    } else if (converted >= CONVERTED_INT_8 && converted <= CONVERTED_INT_64) {
+        element->logical = LOGICAL_INTEGER;
+        element->is_signed = true;
+        element->integer_bits = (uint8_t)(8 << (converted - CONVERTED_INT_8));
+    } else if (converted == CONVERTED_UTF8) {
+        element->logical = LOGICAL_STRING;
     } else if (converted >= CONVERTED_UINT_8 && converted <= CONVERTED_UINT_64) {
         element->logical = LOGICAL_INTEGER;
     } else if (converted == CONVERTED_MAP || converted == CONVERTED_MAP_KEY_VALUE) {
@@ -91,7 +102,12 @@ static MUST_USE Status add_column(Walk *walk, const Element *element, const File
     REQUIRE(element->physical <= PHYSICAL_FIXED &&
                 (element->physical != PHYSICAL_FIXED || element->length > 0),
             "corrupt schema: column %s has no valid type", element->name);
-    FileColumn column = {.physical = (Physical)element->physical, .max_def = node->def, .max_rep = node->rep};
+    FileColumn column = {.physical = (Physical)element->physical,
+                         .max_def = node->def,
+                         .max_rep = node->rep,
+                         .logical = element->logical,
+                         .integer_bits = element->integer_bits,
+                         .is_utc = element->is_utc};
     column.width = column.physical == PHYSICAL_FIXED ? (uint32_t)element->length : widths[column.physical];
     switch (element->logical) {
     case LOGICAL_INTEGER: column.meaning = element->is_signed ? MEANING_PLAIN : MEANING_UNSIGNED; break;

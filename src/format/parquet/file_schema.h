@@ -2,6 +2,7 @@
 // spelling of a list or map resolved. Any thread may call.
 #pragma once
 #include "format/parquet/layout.h"
+#include "format/parquet/logical_type.h"
 
 // What a column's logical or converted type says, where it changes the meaning of the stored value.
 typedef enum {
@@ -22,6 +23,10 @@ typedef struct {
     Meaning meaning;
     int32_t scale; // a decimal's; for times, the digits after the second: 3, 6 or 9
     uint8_t max_def, max_rep;
+    // What only a shredded variant tells apart.
+    Logical logical;
+    uint8_t integer_bits;
+    bool is_utc;
 } FileColumn;
 
 typedef enum { SHAPE_COLUMN, SHAPE_STRUCT, SHAPE_LIST, SHAPE_MAP } Shape;

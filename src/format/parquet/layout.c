@@ -1,5 +1,12 @@
 #include "format/parquet/layout.h"
 
+#include "format/parquet/logical_type.h"
+
+static const Field VARIANT_FIELDS[] = {
+    [VARIANT_METADATA] = {-1, "metadata", true, {.kind = TYPE_BINARY, .name = "binary"}},
+    [VARIANT_VALUE] = {-1, "value", true, {.kind = TYPE_BINARY, .name = "binary"}},
+};
+
 typedef struct {
     Arena *arena;
     VEC(Leaf) leaves;
@@ -11,11 +18,14 @@ static MUST_USE Status choose_physical(Leaf *leaf, Error *err) {
     int32_t width = 8;
     switch (type->kind) {
     case TYPE_BOOLEAN: physical = PHYSICAL_BOOLEAN, width = 1; break;
+    case TYPE_UNKNOWN:
     case TYPE_INT:
     case TYPE_DATE: physical = PHYSICAL_INT32, width = 4; break;
     case TYPE_FLOAT: physical = PHYSICAL_FLOAT, width = 4; break;
     case TYPE_DOUBLE: physical = PHYSICAL_DOUBLE; break;
     case TYPE_STRING:
+    case TYPE_GEOMETRY:
+    case TYPE_GEOGRAPHY:
     case TYPE_BINARY: physical = PHYSICAL_BYTE_ARRAY, width = 0; break;
     case TYPE_UUID: physical = PHYSICAL_FIXED, width = 16; break;
     case TYPE_FIXED: physical = PHYSICAL_FIXED, width = type->length; break;
@@ -33,7 +43,7 @@ static MUST_USE Status choose_physical(Leaf *leaf, Error *err) {
     case TYPE_TIMESTAMPTZ_NS: break;
     default: physical = PHYSICAL_FIXED, width = 0; break;
     }
-    if (physical == PHYSICAL_FIXED && width <= 0)
+    if ((physical == PHYSICAL_FIXED && width <= 0) || edge_algorithm_number(type->edges) < 0)
         return FAIL(err, SINTER_UNSUPPORTED, "column %s has the type %s, which is not supported", leaf->name,
                     type->name);
     leaf->physical = physical;
@@ -41,9 +51,24 @@ static MUST_USE Status choose_physical(Leaf *leaf, Error *err) {
     return SINTER_OK;
 }
 
+static bool has_only_unknown_fields(const Type *type) {
+    for (size_t i = 0; i < type->field_count; i++)
+        if (type->fields[i].type.kind != TYPE_UNKNOWN)
+            return false;
+    return true;
+}
+
+static bool is_stored(const Type *parent, size_t position) {
+    return parent->fields[position].type.kind != TYPE_UNKNOWN || parent->kind != TYPE_STRUCT ||
+           (position == 0 && has_only_unknown_fields(parent));
+}
+
 static MUST_USE Status build_node(Builder *builder, LayoutNode *node, const Type *type, const char *name,
                                   Error *err) {
-    node->first_leaf = builder->leaves.count;
+    const Type variant = {.kind = TYPE_STRUCT, .fields = VARIANT_FIELDS, .field_count = VARIANT_PARTS};
+    bool is_variant = type->kind == TYPE_VARIANT;
+    if (is_variant)
+        type = &variant;
     if (!type_is_nested(type)) {
         Leaf leaf = {
             .node = node, .field = node->field, .name = name, .max_def = node->def, .max_rep = node->rep};
@@ -60,9 +85,13 @@ static MUST_USE Status build_node(Builder *builder, LayoutNode *node, const Type
         children[i] = (LayoutNode){.field = field,
                                    .parent = node,
                                    .def = (uint8_t)(node->def + repeats + !field->required),
-                                   .rep = (uint8_t)(node->rep + repeats)};
-        TRY(build_node(builder, &children[i], &field->type,
-                       name ? arena_printf(builder->arena, "%s.%s", name, field->name) : field->name, err));
+                                   .rep = (uint8_t)(node->rep + repeats),
+                                   .first_leaf = builder->leaves.count};
+        const char *path = is_variant ? name
+                           : name     ? arena_printf(builder->arena, "%s.%s", name, field->name)
+                                      : field->name;
+        if (is_stored(type, i))
+            TRY(build_node(builder, &children[i], &field->type, path, err));
     }
     node->children = children;
     node->child_count = type->field_count;

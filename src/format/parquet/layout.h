@@ -15,7 +15,11 @@ typedef enum {
     PHYSICAL_FIXED,
 } Physical;
 
-// One field of the schema. Lists and maps have Parquet's three levels; the middle one has no node.
+enum { VARIANT_METADATA, VARIANT_VALUE, VARIANT_PARTS }; // a variant's children
+
+// One field of the schema. Lists and maps have Parquet's three levels; the middle one has no node. A
+// variant has the two children of an unshredded one. A field of type unknown has no leaf, unless its list,
+// map or struct would then lose its shape; that leaf holds only nulls.
 typedef struct LayoutNode {
     const Field *field; // NULL at the root
     const struct LayoutNode *parent, *children;
@@ -29,7 +33,8 @@ typedef struct LayoutNode {
 typedef struct {
     const LayoutNode *node;
     const Field *field;
-    const char *name; // dotted, as table properties name a column: "address.city", "tags.element"
+    const char *name; // dotted, as table properties name a column: "address.city", "tags.element".
+                      // Both leaves of a variant have its name
     // Decimals are INT32 to precision 9, INT64 to 18, and big-endian FIXED beyond.
     Physical physical;
     uint32_t width; // of a value in memory: 1 for a boolean, 0 for BYTE_ARRAY
@@ -42,6 +47,10 @@ typedef struct {
     const Leaf *leaves; // depth first
     size_t leaf_count;
 } Layout;
+
+static inline bool layout_node_is_variant(const LayoutNode *node) {
+    return node->field && node->field->type.kind == TYPE_VARIANT;
+}
 
 // To read only some columns, pass a schema that has only those. A type that cannot be stored is
 // SINTER_UNSUPPORTED. The layout points into `schema`.

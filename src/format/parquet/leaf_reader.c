@@ -4,6 +4,7 @@
 #include "format/parquet/chunk_reader.h"
 #include "format/parquet/sieve.h"
 #include "format/parquet/slice.h"
+#include "format/parquet/unshredder.h"
 
 enum { FILLED_BATCH_ROWS = 16384 };
 
@@ -25,7 +26,9 @@ struct LeafReader {
     bool is_filled;
     Values dictionary; // converted; or the one value to fill with, or none to fill with nulls
     uint8_t fill_def;
-    int64_t rows_passed, nulls_read; // deleted ones included
+    const NestedDefault *nested_default; // to fill with instead, or NULL
+    Unshredder *unshredder;              // for the value of a shredded variant, or NULL
+    int64_t rows_passed, nulls_read;     // deleted ones included
 };
 
 LeafReader *leaf_reader_new(Budget *budget, Codecs *codecs) {
@@ -47,6 +50,7 @@ void leaf_reader_free(LeafReader *reader) {
     if (!reader)
         return;
     chunk_reader_clear(&reader->chunk);
+    unshredder_free(reader->unshredder);
     arena_free(reader->arena);
     values_buffer_free(&reader->dictionary_buffer);
     values_buffer_free(&reader->values_buffer);
@@ -64,6 +68,7 @@ void leaf_reader_start(LeafReader *reader, Source *source, size_t leaf, RowRange
     reader->binding = &source->binding->leaves[leaf];
     reader->rows = rows;
     reader->started = false;
+    g_clear_pointer(&reader->unshredder, unshredder_free);
     reader->first_position = source_first_row(source, rows.row_group) + rows.first_row;
     reader->finished = source_live_rows(source, rows) == 0;
     reader->is_whole = rows.row_count == source_row_count(source, rows.row_group);
@@ -108,6 +113,7 @@ static void choose_origin(LeafReader *reader) {
     reader->levels = reader->is_filled ? &binding->shape : &binding->values;
     if (!reader->is_filled)
         return;
+    reader->nested_default = value ? NULL : binding->nested_default;
     if (!value && binding->missing == field)
         value = field->initial_default;
     Value sequence_number = {.integer = reader->source->file.sequence_number};
@@ -118,6 +124,10 @@ static void choose_origin(LeafReader *reader) {
     reader->dictionary = has_value ? values_of_constant(reader->arena, reader->leaf, value)
                                    : (Values){.width = reader->leaf->width};
     reader->fill_def = has_value ? reader->leaf->max_def : binding->missing_def;
+    if (reader->nested_default) {
+        reader->dictionary = reader->nested_default->values;
+        reader->fill_def = LEVEL_PRESENT;
+    }
     reader->chunk.dictionary_id++;
 }
 
@@ -132,7 +142,10 @@ static MUST_USE Status begin(LeafReader *reader, Error *err) {
         return SINTER_OK;
     choose_origin(reader);
     const LevelSource *levels = reader->levels;
-    if (!levels->column)
+    if (reader->binding->shredding)
+        reader->unshredder = unshredder_new(reader->def.budget, reader->chunk.codecs, reader->source,
+                                            reader->binding->shredding, reader->rows);
+    if (!levels->column || reader->unshredder)
         return SINTER_OK;
     const ChunkInfo *chunk = footer_chunk(&reader->source->footer, reader->rows.row_group, levels->index);
     TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows.first_row,
@@ -242,11 +255,15 @@ static MUST_USE Status fill(LeafReader *reader, LeafBatch *batch, Error *err) {
     batch->values = reader->dictionary;
     batch->indices = (const uint32_t *)reader->zeros.data;
     batch->dictionary_id = reader->chunk.dictionary_id;
+    if (reader->nested_default)
+        TRY(nested_default_apply(reader->nested_default, reader->leaf, LEVEL_PRESENT, &reader->zeros, batch,
+                                 err));
     return SINTER_OK;
 }
 
 static MUST_USE Status read_values(LeafReader *reader, LeafBatch *batch, Error *err) {
-    TRY(read_range(reader, batch, err));
+    TRY(reader->unshredder ? unshredder_next(reader->unshredder, batch, &reader->finished, err)
+                           : read_range(reader, batch, err));
     if (reader->levels->def_map) {
         TRY(map_levels(reader, batch, err));
         if (batch->stored.kind == STORED_PAGE)

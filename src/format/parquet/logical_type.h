@@ -1,5 +1,6 @@
 // format/parquet/logical_type.h: the numbers that Parquet's schema elements use.
 #pragma once
+#include <glib.h>
 
 typedef enum { REPETITION_REQUIRED, REPETITION_OPTIONAL, REPETITION_REPEATED } Repetition;
 
@@ -17,7 +18,20 @@ typedef enum {
     LOGICAL_NULL = 11,
     LOGICAL_UUID = 14,
     LOGICAL_FLOAT16 = 15,
+    LOGICAL_VARIANT = 16,
+    LOGICAL_GEOMETRY = 17,
+    LOGICAL_GEOGRAPHY = 18,
 } Logical;
+
+// A geography's EdgeInterpolationAlgorithm, by its name in Iceberg or NULL for the default. Negative if
+// unknown.
+static inline int edge_algorithm_number(const char *name) {
+    static const char *const NAMES[] = {"spherical", "vincenty", "thomas", "andoyer", "karney"};
+    for (int i = 0; i < (int)G_N_ELEMENTS(NAMES); i++)
+        if (!name || g_ascii_strcasecmp(name, NAMES[i]) == 0)
+            return i;
+    return -1;
+}
 
 // Members of the TimeUnit union; each has three more digits than the one before.
 typedef enum { UNIT_MILLIS = 1, UNIT_MICROS, UNIT_NANOS } TimeUnit;
@@ -37,4 +51,6 @@ typedef enum {
     CONVERTED_TIMESTAMP_MICROS = 10,
     CONVERTED_UINT_8 = 11,
     CONVERTED_UINT_64 = 14,
+    CONVERTED_INT_8 = 15,
+    CONVERTED_INT_64 = 18,
 } Converted;

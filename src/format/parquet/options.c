@@ -1,5 +1,7 @@
 #include "format/parquet/options.h"
 
+#include "format/metadata_columns.h"
+
 #include <stdlib.h>
 
 enum { KB = 1024, MB = 1024 * KB, DEFAULT_TRUNCATE_LENGTH = 16, LARGEST_PAGE_BYTES = 1024 * MB };
@@ -132,12 +134,20 @@ static MUST_USE Status read_leaf(Properties *properties, const char *name, LeafO
 }
 
 // Columns past the limit get no metrics unless asked to. A struct's own columns come before deeper ones.
+// Row lineage is not counted, and has metrics only if every column does.
 static void infer_metrics(const LayoutNode *node, int64_t *left, LeafOptions *leaves) {
+    for (size_t i = 0; i < node->child_count; i++) {
+        const LayoutNode *child = &node->children[i];
+        if (!type_is_nested(&child->field->type) && !field_is_lineage(child->field) && (*left)-- <= 0 &&
+            child->leaf_count)
+            leaves[child->first_leaf].metrics = METRICS_NONE;
+    }
     for (size_t i = 0; i < node->child_count; i++)
-        if (node->children[i].child_count == 0 && (*left)-- <= 0)
+        if (type_is_nested(&node->children[i].field->type))
+            infer_metrics(&node->children[i], left, leaves);
+    for (size_t i = 0; *left < 0 && i < node->child_count; i++)
+        if (field_is_lineage(node->children[i].field) && node->children[i].leaf_count)
             leaves[node->children[i].first_leaf].metrics = METRICS_NONE;
-    for (size_t i = 0; i < node->child_count; i++)
-        infer_metrics(&node->children[i], left, leaves);
 }
 
 static MUST_USE Status read_leaves(Properties *properties, const Layout *layout, WriteOptions *out,

@@ -1,6 +1,7 @@
 #include "format/parquet/schema_writer.h"
 
 #include "format/parquet/logical_type.h"
+#include "format/variant.h"
 
 enum {
     ELEMENT_TYPE = 1,
@@ -34,6 +35,10 @@ static Annotation annotation_of(const Type *type) {
     case TYPE_TIMESTAMP_NS: return (Annotation){LOGICAL_TIMESTAMP, CONVERTED_NONE, UNIT_NANOS};
     case TYPE_TIMESTAMPTZ_NS: return (Annotation){LOGICAL_TIMESTAMP, CONVERTED_NONE, UNIT_NANOS, true};
     case TYPE_UUID: return (Annotation){LOGICAL_UUID, CONVERTED_NONE};
+    case TYPE_UNKNOWN: return (Annotation){LOGICAL_NULL, CONVERTED_NONE};
+    case TYPE_VARIANT: return (Annotation){LOGICAL_VARIANT, CONVERTED_NONE};
+    case TYPE_GEOMETRY: return (Annotation){LOGICAL_GEOMETRY, CONVERTED_NONE};
+    case TYPE_GEOGRAPHY: return (Annotation){LOGICAL_GEOGRAPHY, CONVERTED_NONE};
     case TYPE_LIST: return (Annotation){LOGICAL_LIST, CONVERTED_LIST};
     case TYPE_MAP: return (Annotation){LOGICAL_MAP, CONVERTED_MAP};
     default: return (Annotation){LOGICAL_NONE, CONVERTED_NONE};
@@ -62,7 +67,8 @@ static void put_annotation(ThriftWriter *out, const Field *field) {
         thrift_put_i32(out, ELEMENT_SCALE, type->scale);
         thrift_put_i32(out, ELEMENT_PRECISION, type->precision);
     }
-    thrift_put_i32(out, ELEMENT_FIELD_ID, field->id);
+    if (field->id >= 0) // the parts of a variant have none
+        thrift_put_i32(out, ELEMENT_FIELD_ID, field->id);
     if (annotation.logical == LOGICAL_NONE)
         return;
     thrift_begin(out, ELEMENT_LOGICAL);
@@ -73,6 +79,13 @@ static void put_annotation(ThriftWriter *out, const Field *field) {
     } else if (annotation.unit) {
         thrift_put_bool(out, 1, annotation.is_utc);
         thrift_put_choice(out, 2, (int)annotation.unit);
+    } else if (type->kind == TYPE_VARIANT) {
+        thrift_put_i8(out, 1, VARIANT_VERSION);
+    } else if (type_is_spatial(type)) { // Iceberg and Parquet have the same defaults
+        if (type->crs)
+            thrift_put_binary(out, 1, str_of(type->crs));
+        if (type->edges)
+            thrift_put_i32(out, 2, edge_algorithm_number(type->edges));
     }
     thrift_end(out);
     thrift_end(out);
@@ -87,7 +100,16 @@ static void put_group(ThriftWriter *out, const char *name, bool repeats, size_t 
     thrift_end(out);
 }
 
+static size_t count_stored_children(const LayoutNode *node) {
+    size_t count = 0;
+    for (size_t i = 0; i < node->child_count; i++)
+        count += node->children[i].leaf_count > 0;
+    return count;
+}
+
 static void put_node(ThriftWriter *out, const Layout *layout, const LayoutNode *node) {
+    if (node->leaf_count == 0)
+        return;
     const char *repeated = repeated_group_name(node);
     thrift_begin(out, THRIFT_ITEM);
     if (node->child_count == 0) {
@@ -100,7 +122,7 @@ static void put_node(ThriftWriter *out, const Layout *layout, const LayoutNode *
                    node->field->required ? REPETITION_REQUIRED : REPETITION_OPTIONAL);
     put_name(out, ELEMENT_NAME, node->field->name);
     if (node->child_count)
-        thrift_put_i32(out, ELEMENT_CHILD_COUNT, repeated ? 1 : (int64_t)node->child_count);
+        thrift_put_i32(out, ELEMENT_CHILD_COUNT, repeated ? 1 : (int64_t)count_stored_children(node));
     put_annotation(out, node->field);
     thrift_end(out);
     if (repeated)
@@ -112,13 +134,14 @@ static void put_node(ThriftWriter *out, const Layout *layout, const LayoutNode *
 static size_t count_elements(const LayoutNode *node) {
     size_t count = repeated_group_name(node) ? 2 : 1;
     for (size_t i = 0; i < node->child_count; i++)
-        count += count_elements(&node->children[i]);
+        if (node->children[i].leaf_count)
+            count += count_elements(&node->children[i]);
     return count;
 }
 
 void schema_write(ThriftWriter *out, int id, const Layout *layout) {
     thrift_put_list(out, id, THRIFT_STRUCT, count_elements(&layout->root));
-    put_group(out, "table", false, layout->root.child_count);
+    put_group(out, "table", false, count_stored_children(&layout->root));
     for (size_t i = 0; i < layout->root.child_count; i++)
         put_node(out, layout, &layout->root.children[i]);
 }

@@ -217,7 +217,16 @@ StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf)
     if (!values->column)
         return (StoredSize){0};
     const ChunkInfo *chunk = footer_chunk(&source->footer, row_group, values->index);
-    return (StoredSize){chunk->compressed_bytes, chunk->uncompressed_bytes, chunk->codec};
+    const Shredding *shredding = source->binding->leaves[leaf].shredding;
+    if (!shredding)
+        return (StoredSize){chunk->compressed_bytes, chunk->uncompressed_bytes, chunk->codec};
+    StoredSize size = {.codec = chunk->codec};
+    for (size_t i = 0; i < shredding->root.group->column_count; i++) {
+        chunk = footer_chunk(&source->footer, row_group, shredding->root.group->first_column + i);
+        size.compressed_bytes += CLAMP(chunk->compressed_bytes, 0, INT64_MAX - size.compressed_bytes);
+        size.uncompressed_bytes += CLAMP(chunk->uncompressed_bytes, 0, INT64_MAX - size.uncompressed_bytes);
+    }
+    return size;
 }
 
 // Threads that read neighbouring ranges finish in any order, so every bookmark is kept, in order of rows.

@@ -30,8 +30,8 @@ static void store_bounds(const Leaf *leaf, const Bounds *bounds, StoredBounds *o
 void statistics_write(ThriftWriter *out, int id, const Leaf *leaf, const Bounds *bounds, int64_t null_count) {
     thrift_begin(out, id);
     thrift_put_i64(out, 3, null_count);
-    // Engines that sort NaN last would skip it by bounds that leave it out.
-    if (bounds->present && bounds->nan_count == 0) {
+    // Engines that sort NaN last would skip it by bounds that leave it out. Shapes have no order.
+    if (bounds->present && bounds->nan_count == 0 && !type_is_spatial(&leaf->field->type)) {
         StoredBounds stored;
         store_bounds(leaf, bounds, &stored);
         thrift_put_binary(out, 5, stored.max);
@@ -58,7 +58,7 @@ void column_index_clear(ColumnIndex *index) {
 void column_index_reset(ColumnIndex *index) {
     index->page_count = index->null_pages.size = index->mins.size = index->maxes.size =
         index->null_counts.size = 0;
-    index->rises = index->falls = index->has_nan = false;
+    index->rises = index->falls = index->is_unordered = false;
     bounds_reset(&index->last);
 }
 
@@ -79,7 +79,7 @@ Status column_index_add(ColumnIndex *index, const Leaf *leaf, const Bounds *page
         TRY(follow(index, leaf, &index->last.max, stored.max, err));
         index->last.present = true;
     }
-    index->has_nan |= page->nan_count > 0;
+    index->is_unordered |= page->nan_count > 0 || type_is_spatial(&leaf->field->type);
     index->page_count++;
     ThriftWriter items = {.out = &index->null_pages, .err = err};
     thrift_put_bool(&items, THRIFT_ITEM, !page->present);
@@ -98,7 +98,7 @@ static void put_items(ThriftWriter *out, int id, ThriftType type, size_t count, 
 }
 
 Status column_index_write(const ColumnIndex *index, Buffer *out, Error *err) {
-    if (index->has_nan)
+    if (index->is_unordered)
         return SINTER_OK;
     ThriftWriter writer = {.out = out, .err = err};
     thrift_begin(&writer, THRIFT_ITEM);

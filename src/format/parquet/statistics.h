@@ -10,7 +10,7 @@ typedef struct {
     size_t page_count;
     Buffer null_pages, mins, maxes, null_counts; // the items of each list, encoded
     Bounds last;
-    bool rises, falls, has_nan;
+    bool rises, falls, is_unordered;
 } ColumnIndex;
 
 ColumnIndex column_index_make(Budget *budget);
@@ -18,5 +18,6 @@ void column_index_clear(ColumnIndex *index);
 void column_index_reset(ColumnIndex *index);
 MUST_USE Status column_index_add(ColumnIndex *index, const Leaf *leaf, const Bounds *page, int64_t null_count,
                                  Error *err);
-// Appends the index to `out`; or nothing if a page has a NaN, which readers would wrongly rule out.
+// Appends the index to `out`; or nothing if a page has a NaN, which readers would wrongly rule out, or the
+// leaf holds shapes.
 MUST_USE Status column_index_write(const ColumnIndex *index, Buffer *out, Error *err);

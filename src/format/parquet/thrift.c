@@ -97,8 +97,10 @@ static void put_header(ThriftWriter *out, int id, ThriftType type) {
     if (id == THRIFT_ITEM)
         return;
     int step = id - out->last_id[out->depth];
-    g_assert(step > 0 && step <= 15);
-    put_byte(out, (unsigned)step << 4 | type);
+    g_assert(step > 0);
+    put_byte(out, step <= 15 ? (unsigned)step << 4 | type : type);
+    if (step > 15)
+        put_varint(out, zigzag_encode(id));
     out->last_id[out->depth] = id;
 }
 
@@ -107,6 +109,11 @@ void thrift_put_bool(ThriftWriter *out, int id, bool value) {
     if (id == THRIFT_ITEM)
         put_byte(out, type);
     put_header(out, id, type);
+}
+
+void thrift_put_i8(ThriftWriter *out, int id, uint8_t value) {
+    put_header(out, id, THRIFT_BYTE);
+    put_byte(out, value);
 }
 
 void thrift_put_i16(ThriftWriter *out, int id, int64_t value) {

@@ -66,6 +66,10 @@ static inline int64_t thrift_integer(ThriftReader *in, ThriftField field) {
                : 0;
 }
 
+static inline uint8_t thrift_byte(ThriftReader *in, ThriftField field) {
+    return thrift_expect(in, field.type == THRIFT_BYTE && in->at < in->end) ? *in->at++ : 0;
+}
+
 // Narrows without wrapping, so that a wild number stays wild.
 static inline int32_t thrift_int32(ThriftReader *in, ThriftField field) {
     int64_t value = thrift_integer(in, field);
@@ -93,6 +97,7 @@ typedef struct {
 } ThriftWriter;
 
 void thrift_put_bool(ThriftWriter *out, int id, bool value);
+void thrift_put_i8(ThriftWriter *out, int id, uint8_t value);
 void thrift_put_i16(ThriftWriter *out, int id, int64_t value);
 void thrift_put_i32(ThriftWriter *out, int id, int64_t value);
 void thrift_put_i64(ThriftWriter *out, int id, int64_t value);

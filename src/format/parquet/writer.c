@@ -123,12 +123,7 @@ static FileMetrics metrics_of(const ParquetWriter *writer, Arena *arena) {
         metrics.record_count += row_groups[i].row_count;
         VEC_PUSH(arena, &metrics.split_offsets, row_groups[i].start_bytes);
     }
-    size_t count = writer->layout->leaf_count;
-    metrics.columns.items = ARENA_NEW(arena, ColumnMetrics, count);
-    metrics.columns.count = metrics.columns.capacity = count;
-    for (size_t i = 0; i < count; i++)
-        metrics.columns.items[i] = leaf_totals_metrics(&writer->totals[i], arena, &writer->layout->leaves[i],
-                                                       &writer->options->leaves[i]);
+    leaf_totals_describe(writer->totals, arena, writer->layout, writer->options, &metrics);
     return metrics;
 }
 
