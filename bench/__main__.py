@@ -33,6 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--workloads", type=names_from(WORKLOADS), default=",".join(WORKLOADS), help="which to run")
     add("--peers", type=names_from(peers), default=",".join(peers), help="which to run, or none")
     add("--repeats", type=int, default=5, help="timed runs of each, after one warm-up")
+    add("--compactor-repeats", type=int, help=f"the same for {' and '.join(COMPACTORS)}, if not --repeats")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="for every contender")
     add("--level", type=int, default=1, help="zstd level of the inputs and the outputs")
     add("--data", type=Path, default=BUILD / "bench-data", help="where the tables are kept between runs")
@@ -41,27 +42,30 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-check", action="store_true", help="skip comparing outputs with inputs; the report says so")
     add("--restore", action="store_true", help="only build or restore the tables, and print their folders")
     arguments = parser.parse_args()
-    if arguments.repeats < 1:
-        parser.error("--repeats must be at least 1")
+    if arguments.compactor_repeats is None:
+        arguments.compactor_repeats = arguments.repeats
+    if min(arguments.repeats, arguments.compactor_repeats) < 1:
+        parser.error("--repeats and --compactor-repeats must be at least 1")
     arguments.data = arguments.data.resolve()
     return arguments
 
 
 def measure(tables: list[BenchTable], settings: Settings, arguments: argparse.Namespace) -> list[Measurer]:
-    measurers = [Measurer(table, settings, arguments.repeats, not arguments.no_check) for table in tables]
-    engines = {name: run for name, run in ENGINES.items() if name in arguments.peers}
+    measurers = [Measurer(table, settings, not arguments.no_check) for table in tables]
     for measurer in measurers:
-        workload = measurer.table.workload
-        measurer.race({"sinter": run_sinter, **engines})
+        table = measurer.table
+        engines = {n: run for n, run in ENGINES.items() if n in arguments.peers and n in table.workload.peers}
+        measurer.race({"sinter": run_sinter, **engines}, arguments.repeats)
         if not arguments.no_limits:
             measurer.peak_memory()
-            if workload.check_scaling:
-                measurer.scaling(BenchTable(workload.tenth(), arguments.data, settings.level))
+            if table.workload.check_scaling:
+                tenth = BenchTable(table.workload.tenth(), arguments.data, arguments.level)
+                measurer.scaling(tenth, arguments.repeats)
     # Last, because a JVM goes on compiling and collecting while others are being timed.
     for name, run in COMPACTORS.items():
-        if name in arguments.peers:
-            for measurer in measurers:
-                measurer.try_alone(name, run)
+        for measurer in measurers:
+            if name in arguments.peers and name in measurer.table.workload.peers:
+                measurer.try_alone(name, run, arguments.compactor_repeats)
     return measurers
 
 
@@ -76,7 +80,8 @@ def main() -> None:
     # Beside the tables, so that every contender writes to the same disk.
     with tempfile.TemporaryDirectory(dir=arguments.data, prefix="scratch-") as scratch:
         settings = Settings(arguments.binary.resolve(), arguments.threads, arguments.level, Path(scratch))
-        setup = report.describe_setup(settings, arguments.peers, arguments.repeats, not arguments.no_check)
+        repeats = arguments.repeats, arguments.compactor_repeats
+        setup = report.describe_setup(settings, arguments.peers, *repeats, not arguments.no_check)
         results = [measurer.result for measurer in measure(tables, settings, arguments)]
     print(f"{report.render(results, not arguments.no_limits)}\n\n{setup}")
 

@@ -13,8 +13,10 @@ from typing import Any
 
 import duckdb
 
+from bench import queries
 from bench.rest_catalog import serve_table
 from bench.tables import TABLE_NAME, BenchTable
+from bench.workloads import Workload
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,17 @@ def sync(files: Iterable[Path]) -> None:
 
 
 def sinter_command(table: BenchTable, settings: Settings) -> list[str]:
+    workload = table.workload
     options = ["--catalog", str(table.folder), "--threads", str(settings.threads), "--json"]
-    return [str(settings.binary), "compact", TABLE_NAME, *table.workload.flags, *options]
+    if workload.all_files:
+        options += ["--all-files"]
+    if workload.sort_by:
+        options += ["--strategy", "sort", "--sort-by", ",".join(workload.sort_by)]
+    if workload.z_order_by:
+        options += ["--strategy", "z-order", "--sort-by", ",".join(workload.z_order_by)]
+    if workload.target_size_bytes:
+        options += ["--target-size", str(workload.target_size_bytes)]
+    return [str(settings.binary), "compact", TABLE_NAME, *options]
 
 
 def run_sinter(table: BenchTable, settings: Settings) -> Run:
@@ -75,8 +86,11 @@ def run_duckdb(table: BenchTable, settings: Settings) -> Run:
     output.unlink(missing_ok=True)
     options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL {settings.level}"
     with connect_duckdb(settings.threads) as connection:
+        if table.deletes:
+            # An anti-join promises no order, so DuckDB need not pay for one.
+            connection.execute("SET preserve_insertion_order = false")
         start = perf_counter()
-        connection.execute(f"COPY (FROM read_parquet({table.inputs})) TO '{output}' ({options})")
+        connection.execute(f"COPY ({queries.compacted_rows(table)}) TO '{output}' ({options})")
         sync([output])
         return Run(perf_counter() - start, [str(output)])
 
@@ -88,11 +102,17 @@ def spark_session(folder: Path, settings: Settings) -> Any:
     return attach_embedded_catalog(start_spark(settings.threads, "4g", settings.scratch), folder)
 
 
+def spark_arguments(workload: Workload) -> str:
+    size = f", 'target-file-size-bytes', '{workload.target_size_bytes}'" if workload.target_size_bytes else ""
+    arguments = f"table => '{TABLE_NAME}', options => map('rewrite-all', 'true'{size})"
+    order = f"zorder({','.join(workload.z_order_by)})" if workload.z_order_by else ",".join(workload.sort_by)
+    return f"{arguments}, strategy => 'sort', sort_order => '{order}'" if order else arguments
+
+
 def run_spark(table: BenchTable, settings: Settings) -> Run:
     spark = spark_session(table.folder, settings)
-    arguments = f"table => '{TABLE_NAME}', options => map('rewrite-all', 'true')"
     start = perf_counter()
-    spark.sql(f"CALL default.system.rewrite_data_files({arguments})").collect()
+    spark.sql(f"CALL default.system.rewrite_data_files({spark_arguments(table.workload)})").collect()
     sync(table.new_files())
     return Run(perf_counter() - start, table.live_files())
 

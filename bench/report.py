@@ -8,8 +8,15 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench.contenders import COMPACTORS, ENGINES, Settings
-from bench.measure import MEMORY_BUDGETS_MB, Result
-from bench.workloads import MAX_SCALING_RATIO, MAX_SCAN_RATIO, MAX_SIZE_RATIO, MEMORY_ALLOWANCE_MB
+from bench.measure import Result
+from bench.workloads import (
+    MAX_SCALING_RATIO,
+    MAX_SCAN_RATIO,
+    MAX_SHARE_READ,
+    MAX_SIZE_RATIO,
+    MEMORY_ALLOWANCE_MB,
+    MIN_CLUSTERED_FILES,
+)
 
 MB = 1 << 20
 DISTRIBUTIONS = {"spark": "pyspark"}
@@ -50,7 +57,10 @@ def compactors_row(result: Result) -> Row:
             row[f"{name} s"] = f"not run ({result.failures[name]})"
         elif name in result.seconds:
             row[f"{name} s"] = f"{result.seconds[name]:.2f}"
-            row[f"over {name}"] = f"{result.seconds[name] / result.seconds['sinter']:.1f}x"
+            speedup = result.seconds[name] / result.seconds["sinter"]
+            row[f"over {name}"] = f"{speedup:.1f}x"
+            if name == "spark" and (target := result.workload.target_over_spark):
+                row["target"] = f"{target}x {verdict(speedup >= target)}"
     return row
 
 
@@ -66,9 +76,22 @@ def output_row(result: Result) -> Row:
     return row
 
 
+def clustering_row(result: Result) -> Row:
+    row = {}
+    for name, shares in result.shares_read.items():
+        row[f"{name} files"] = str(result.output_files[name])
+        row |= {f"{name}, {column}": f"{share:.0%}" for column, share in shares.items()}
+        if name == "sinter":
+            passed = (
+                result.output_files[name] >= MIN_CLUSTERED_FILES and max(shares.values()) <= MAX_SHARE_READ
+            )
+            row[f"target (≤ {MAX_SHARE_READ:.0%} of ≥ {MIN_CLUSTERED_FILES})"] = verdict(passed)
+    return row
+
+
 def limits_row(result: Result) -> Row:
     row = {}
-    for budget_mb in MEMORY_BUDGETS_MB:
+    for budget_mb in result.workload.memory_budgets_mb:
         peak_mb, limit_mb = result.peak_mb.get(budget_mb), budget_mb + MEMORY_ALLOWANCE_MB
         cell = f"{peak_mb:.0f} {verdict(peak_mb <= limit_mb)}" if peak_mb else f"failed {verdict(False)}"
         row[f"peak MB at --memory {budget_mb}MB (≤ {limit_mb})"] = cell
@@ -82,27 +105,34 @@ def output_of(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
 
 
-def describe_setup(settings: Settings, peers: list[str], repeats: int, checked: bool) -> str:
+def describe_setup(
+    settings: Settings, peers: list[str], repeats: int, compactor_repeats: int, checked: bool
+) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory_gb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / (1 << 30)
     file_system = output_of("df", "--output=fstype", str(settings.scratch)).split()[-1]
     packages = [DISTRIBUTIONS.get(peer, peer) for peer in peers] + ["pyiceberg", "pyarrow"]
     versions = [output_of(str(settings.binary), "--version")] + [f"{p} {version(p)}" for p in packages]
+    slow = " and ".join(peer for peer in peers if peer in COMPACTORS)
+    runs = f"median of {repeats}"
+    if slow and compactor_repeats != repeats:
+        runs += f" ({slow}: of {compactor_repeats})"
     return (
         f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
         f"{memory_gb:.0f} GB, {file_system}, Linux {platform.release()}.\n{', '.join(versions)}.\n"
-        f"{settings.threads} threads, zstd level {settings.level}, warm cache, median of {repeats}; "
+        f"{settings.threads} threads, zstd level {settings.level}, warm cache, {runs}; "
         f"outputs {'checked equal' if checked else 'NOT checked'}."
     )
 
 
 def render(results: list[Result], with_limits: bool) -> str:
     sections = {"Speed": speed_row, "Other compactors": compactors_row, "Output": output_row}
+    sections["Files that a point filter reads"] = clustering_row
     if with_limits:
         sections["Memory and scaling"] = limits_row
     parts = []
     for title, make_row in sections.items():
-        rows = [{"workload": result.workload.name} | make_row(result) for result in results]
-        if any(len(row) > 1 for row in rows):
+        rows = [{"workload": result.workload.name} | row for result in results if (row := make_row(result))]
+        if rows:
             parts.append(f"### {title}\n\n{markdown(rows)}")
     return "\n\n".join(parts)

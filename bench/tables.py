@@ -10,15 +10,17 @@ from contextlib import closing
 from pathlib import Path
 
 import fastavro
+import numpy as np
 import pyarrow as pa
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
-from pyiceberg.manifest import DataFile, ManifestEntry, ManifestEntryStatus, ManifestFile
+from pyiceberg.manifest import DataFile, ManifestContent, ManifestEntry, ManifestEntryStatus, ManifestFile
 from pyiceberg.manifest import write_manifest as manifest_writer
 from pyiceberg.manifest import write_manifest_list as manifest_list_writer
 from pyiceberg.table import Table
 
-from bench.workloads import Workload
+from bench.deletes import commit_row_delta, live_files, write_equality_deletes, write_position_deletes
+from bench.workloads import DELETED_SHARE, UPSERT_KEY, History, Workload
 
 TABLE_NAME = "bench.t"
 FIRST_SNAPSHOT_ID = 7_000_000_000_000_000_000
@@ -29,19 +31,20 @@ def local_path(location: str) -> Path:
 
 
 class BenchTable:
-    """`folder` is the embedded catalog. `inputs` are the table's data files in commit order."""
+    """`folder` is the embedded catalog. `inputs` and `deletes` are the table's files in commit order."""
 
     def __init__(self, workload: Workload, data: Path, level: int) -> None:
         self.workload = workload
-        self.folder = data / f"{workload.name}-zstd{level}"
+        self.folder = data / f"{workload.table_of or workload.name}-zstd{level}"
         listing = self.folder / "pristine.json"
         if not listing.exists():
             print(f"Building {self.folder}", file=sys.stderr)
-            inputs = self._build(data / "sources", level)
+            inputs, deletes = self._build(data / "sources", level)
             kept = sorted(str(path) for path in self._files())
-            listing.write_text(json.dumps({"inputs": inputs, "kept": kept}))
+            listing.write_text(json.dumps({"inputs": inputs, "deletes": deletes, "kept": kept}))
         pristine = json.loads(listing.read_text())
         self.inputs: list[str] = pristine["inputs"]
+        self.deletes: list[str] = pristine.get("deletes", [])
         self._kept = {Path(path) for path in pristine["kept"]}
 
     def catalog(self) -> SqlCatalog:
@@ -51,10 +54,9 @@ class BenchTable:
     def new_files(self) -> set[Path]:
         return self._files() - self._kept
 
-    def live_files(self) -> list[str]:
+    def live_files(self, content: ManifestContent = ManifestContent.DATA) -> list[str]:
         with self.catalog() as catalog:
-            tasks = catalog.load_table(TABLE_NAME).scan().plan_files()
-            return [str(local_path(task.file.file_path)) for task in tasks]
+            return paths_of(live_files(catalog.load_table(TABLE_NAME), content))
 
     def restore(self) -> None:
         # The backup API, unlike a file copy, is safe while Spark holds the catalog open.
@@ -69,7 +71,7 @@ class BenchTable:
     def _files(self) -> set[Path]:
         return {Path(root, name) for root, _, names in os.walk(self.folder / "bench") for name in names}
 
-    def _build(self, sources: Path, level: int) -> list[str]:
+    def _build(self, sources: Path, level: int) -> tuple[list[str], list[str]]:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir(parents=True)
         sources.mkdir(exist_ok=True)
@@ -82,16 +84,13 @@ class BenchTable:
             catalog.create_namespace("bench")
             table = catalog.create_table(TABLE_NAME, rows.schema, properties=properties)
             files = write_files(table, rows, self.workload.file_count)
-            if self.workload.commit_each_file:
-                location = write_history(table, files)
-                catalog.drop_table(TABLE_NAME)
-                catalog.register_table(TABLE_NAME, location)
-            else:
-                with table.transaction() as change, change.update_snapshot().fast_append() as append:
-                    for file in files:
-                        append.append_data_file(file)
+            deletes = COMMITTERS[self.workload.history](table, files, rows)
         shutil.copy(self.folder / "catalog.db", self.folder / "pristine.db")
-        return [str(local_path(file.file_path)) for file in files]
+        return paths_of(files), paths_of(deletes)
+
+
+def paths_of(files: list[DataFile]) -> list[str]:
+    return [str(local_path(file.file_path)) for file in files]
 
 
 def write_files(table: Table, rows: pa.Table, count: int) -> list[DataFile]:
@@ -102,6 +101,7 @@ def write_files(table: Table, rows: pa.Table, count: int) -> list[DataFile]:
         # A slice would report its parent's buffers as its size, and be split into several files.
         piece = rows.slice(start, end - start).combine_chunks().take(pa.array(range(end - start)))
         (file,) = _dataframe_to_data_files(table.metadata, piece, table.io)
+        file.spec_id = table.spec().spec_id
         files.append(file)
     return files
 
@@ -170,3 +170,48 @@ def write_history(table: Table, files: list[DataFile]) -> str:
     location = table.metadata_location.replace("/00000-", f"/{len(files):05}-")
     local_path(location).write_text(json.dumps(metadata, separators=(",", ":")))
     return location
+
+
+def append_at_once(table: Table, files: list[DataFile], _rows: pa.Table) -> list[DataFile]:
+    with table.transaction() as change, change.update_snapshot().fast_append() as append:
+        for file in files:
+            append.append_data_file(file)
+    return []
+
+
+def append_each(table: Table, files: list[DataFile], _rows: pa.Table) -> list[DataFile]:
+    location = write_history(table, files)
+    table.catalog.drop_table(TABLE_NAME)
+    table.catalog.register_table(TABLE_NAME, location)
+    return []
+
+
+def append_then_delete_positions(table: Table, files: list[DataFile], rows: pa.Table) -> list[DataFile]:
+    append_at_once(table, files, rows)
+    random, deletes = np.random.default_rng(1), []
+    for file in files:
+        positions = random.choice(file.record_count, round(file.record_count * DELETED_SHARE), replace=False)
+        deletes.append(write_position_deletes(table, {file: positions.tolist()}))
+    commit_row_delta(table, deletes)
+    return deletes
+
+
+def append_each_with_equality_deletes(table: Table, files: list[DataFile], rows: pa.Table) -> list[DataFile]:
+    """Some keys are of the commit's own file, whose rows they must spare."""
+    keys = rows.select(UPSERT_KEY).combine_chunks()
+    random, deletes, rows_so_far = np.random.default_rng(1), [], 0
+    for file in files:
+        rows_so_far += file.record_count
+        chosen = random.choice(rows_so_far, round(file.record_count * DELETED_SHARE), replace=False)
+        deletes.append(write_equality_deletes(table, keys.take(chosen)))
+        commit_row_delta(table, [file, deletes[-1]])
+    return deletes
+
+
+# Each commits the data files that hold `rows`, and returns the delete files that it added.
+COMMITTERS = {
+    History.ONE_APPEND: append_at_once,
+    History.APPEND_EACH_FILE: append_each,
+    History.POSITION_DELETES: append_then_delete_positions,
+    History.EQUALITY_DELETES: append_each_with_equality_deletes,
+}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,6 +13,20 @@ MAX_SIZE_RATIO = 1.05
 MAX_SCAN_RATIO = 1.15
 MAX_SCALING_RATIO = 12
 MEMORY_ALLOWANCE_MB = 64
+MAX_SHARE_READ = 0.35
+MIN_CLUSTERED_FILES = 32
+
+DELETED_SHARE = 0.05
+UPSERT_KEY = ("l_orderkey", "l_linenumber")
+
+
+class History(Enum):
+    ONE_APPEND = auto()
+    APPEND_EACH_FILE = auto()
+    # One append, then one commit of a delete file for each data file.
+    POSITION_DELETES = auto()
+    # A commit for each file, which also deletes by UPSERT_KEY among the rows so far.
+    EQUALITY_DELETES = auto()
 
 
 @dataclass(frozen=True)
@@ -19,14 +34,22 @@ class Workload:
     name: str
     load: Callable[[Path], pa.Table]
     file_count: int
-    # Over the faster of Polars and DuckDB; None if the workload is only reported.
+    # Over the fastest engine among the peers, and over Spark; None if the ratio is only reported.
     target_speedup: float | None
-    flags: tuple[str, ...] = ()
-    commit_each_file: bool = False
+    target_over_spark: float | None = None
+    peers: tuple[str, ...] = ("polars", "duckdb", "iceberg-compaction", "spark")
+    history: History = History.ONE_APPEND
+    # Another workload, whose table this one runs on.
+    table_of: str | None = None
+    all_files: bool = False
+    sort_by: tuple[str, ...] = ()
+    z_order_by: tuple[str, ...] = ()
+    target_size_bytes: int | None = None
+    memory_budgets_mb: tuple[int, ...] = (1024, 64)
     check_scaling: bool = False
 
     def tenth(self) -> "Workload":
-        """The first tenth of the same files."""
+        """The first tenth of the same rows, in a tenth of the files."""
 
         def load(folder: Path) -> pa.Table:
             rows = self.load(folder)
@@ -35,13 +58,36 @@ class Workload:
         return replace(self, name=f"{self.name}-tenth", load=load, file_count=self.file_count // 10)
 
 
+LINEITEM = Workload("lineitem", datasets.lineitem, 200, 2)
+DELETES = replace(LINEITEM, peers=("duckdb", "spark"), target_over_spark=10)
+ORDERED = replace(DELETES, table_of=LINEITEM.name, memory_budgets_mb=(1024, 256))
+
 WORKLOADS = {
     workload.name: workload
     for workload in [
         Workload("flights", datasets.flights, 2000, 4, check_scaling=True),
-        Workload("lineitem", datasets.lineitem, 200, 2),
-        Workload("lineitem-large", datasets.lineitem, 6, 5, flags=("--all-files",)),
+        LINEITEM,
+        Workload("lineitem-large", datasets.lineitem, 6, 5, all_files=True),
         Workload("events", datasets.events, 1000, 3.5),
-        Workload("flights-appends", datasets.flights, 2000, None, commit_each_file=True, check_scaling=True),
+        Workload(
+            "flights-appends",
+            datasets.flights,
+            2000,
+            None,
+            history=History.APPEND_EACH_FILE,
+            check_scaling=True,
+        ),
+        replace(DELETES, name="position-deletes", history=History.POSITION_DELETES),
+        replace(DELETES, name="equality-deletes", history=History.EQUALITY_DELETES, check_scaling=True),
+        replace(ORDERED, name="sort", sort_by=("l_shipdate", "l_partkey"), target_speedup=1.3),
+        replace(
+            ORDERED,
+            name="z-order",
+            z_order_by=("l_shipdate", "l_partkey"),
+            target_size_bytes=4 << 20,
+            peers=("spark",),
+            target_speedup=None,
+            target_over_spark=None,
+        ),
     ]
 }
