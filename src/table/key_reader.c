@@ -1,10 +1,13 @@
 // A key of one column is that column's batch as it comes, dictionary and all. Otherwise each row's values are
-// joined into one byte array: for each a byte that tells null from not, and then its PLAIN form.
+// joined into one: for each a byte for its Kind, and then its PLAIN form. If every column has a fixed width,
+// so has the key, and zeros stand for a null or a NaN.
 #include "table/key_reader.h"
 
 #include "format/parquet/values.h"
 
 enum { JOINED_ROWS = 4096, JOINED_BYTES = 64 * 1024 };
+
+typedef enum { IS_NULL, IS_NAN, IS_OTHER } Kind;
 
 typedef struct {
     LeafReader *reader;
@@ -18,6 +21,7 @@ struct KeyReader {
     const Layout *layout;
     GArray *cursors; // at least one for each leaf
     ValuesBuffer joined;
+    uint32_t width;
 };
 
 static const SchemaColumn *latest_column(const Metadata *metadata, int32_t id) {
@@ -87,7 +91,12 @@ static bool is_joined(const Layout *layout) {
 }
 
 uint32_t key_layout_width(const Layout *layout) {
-    return is_joined(layout) ? 0 : layout->leaves[0].width;
+    if (!is_joined(layout))
+        return layout->leaves[0].width;
+    size_t width = 0;
+    for (size_t i = 0; i < layout->leaf_count; i++)
+        width += layout->leaves[i].width ? 1 + (size_t)layout->leaves[i].width : JOINED_BYTES;
+    return width < JOINED_BYTES ? (uint32_t)width : 0;
 }
 
 KeyReader *key_reader_new(Budget *budget, Codecs *codecs) {
@@ -111,6 +120,7 @@ void key_reader_free(KeyReader *reader) {
 
 void key_reader_start(KeyReader *reader, const Layout *layout, Source *source, RowRange rows) {
     reader->layout = layout;
+    reader->width = key_layout_width(layout);
     for (size_t i = 0; i < layout->leaf_count; i++) {
         if (i == reader->cursors->len)
             g_array_append_vals(reader->cursors, &(Cursor){leaf_reader_new(reader->budget, reader->codecs)},
@@ -141,52 +151,92 @@ static bool is_nan(const Leaf *leaf, const uint8_t *value) {
     return leaf->physical == PHYSICAL_DOUBLE && load_u64(value) << 1 > 0x7ffULL << 53;
 }
 
-static ALWAYS_INLINE MUST_USE Status join_value(Cursor *cursor, const Leaf *leaf, Buffer *out, Error *err) {
-    enum { IS_NULL, IS_NAN, IS_OTHER };
-    const LeafBatch *batch = &cursor->batch;
-    uint8_t kind = IS_NULL;
-    Str plain = {0};
-    if (!batch->def || batch->def[cursor->level] == leaf->max_def) {
-        plain = batch_value(batch, cursor->value++);
-        if (!leaf->width)
-            plain = (Str){plain.data - 4, plain.size + 4};
-        kind = is_nan(leaf, plain.data) ? IS_NAN : IS_OTHER;
-    }
-    cursor->level++;
-    TRY(buffer_reserve(out, 1 + plain.size, err));
-    out->data[out->size++] = kind;
-    if (kind != IS_OTHER)
-        return SINTER_OK;
-    if (plain.size <= 32) // both sides have slack, and a constant size needs no call
-        memcpy(buffer_end(out), plain.data, 32);
-    else
-        memcpy(buffer_end(out), plain.data, plain.size);
-    out->size += plain.size;
-    return SINTER_OK;
+// Moves past a row. `*plain` is set only for IS_OTHER.
+static ALWAYS_INLINE Kind take_value(Cursor *cursor, const Leaf *leaf, Str *plain) {
+    size_t level = cursor->level++;
+    if (cursor->batch.def && cursor->batch.def[level] != leaf->max_def)
+        return IS_NULL;
+    Str value = batch_value(&cursor->batch, cursor->value++);
+    if (is_nan(leaf, value.data))
+        return IS_NAN;
+    *plain = leaf->width ? value : (Str){value.data - 4, value.size + 4};
+    return IS_OTHER;
 }
 
-static MUST_USE Status join_rows(KeyReader *reader, LeafBatch *out, Error *err) {
-    size_t rows = 0, count = 0;
-    TRY(fill_cursors(reader, &rows, err));
+static MUST_USE Status join_by_row(KeyReader *reader, size_t rows, Values *out, Error *err) {
     Buffer *data = &reader->joined.data;
     TRY(buffer_reset(data, 0, err));
     TRY(buffer_reset(&reader->joined.offsets, (rows + 1) * sizeof(uint32_t), err));
     uint32_t *offsets = (uint32_t *)reader->joined.offsets.data;
+    size_t count = 0;
     for (offsets[0] = 0; count < rows && data->size < JOINED_BYTES; count++) {
         TRY(buffer_append(data, &(uint32_t){0}, 4, err));
-        for (size_t i = 0; i < reader->layout->leaf_count; i++)
-            TRY(join_value(cursor_at(reader, i), &reader->layout->leaves[i], data, err));
+        for (size_t i = 0; i < reader->layout->leaf_count; i++) {
+            Str plain = {0};
+            Kind kind = take_value(cursor_at(reader, i), &reader->layout->leaves[i], &plain);
+            TRY(buffer_reserve(data, 1 + plain.size, err));
+            data->data[data->size++] = kind;
+            if (plain.size > 32)
+                memcpy(buffer_end(data), plain.data, plain.size);
+            else if (plain.size) // both sides have slack, and a constant size needs no call
+                memcpy(buffer_end(data), plain.data, 32);
+            data->size += plain.size;
+        }
         if (data->size > INT32_MAX)
             return FAIL(err, SINTER_UNSUPPORTED, "a row's key is longer than the limit of 2 GB");
         offsets[count + 1] = (uint32_t)data->size;
         store_u32(data->data + offsets[count], offsets[count + 1] - offsets[count] - 4);
     }
-    *out = (LeafBatch){count, count, count, .values = {count, 0, data->data, offsets}};
+    *out = (Values){count, 0, data->data, offsets};
+    return SINTER_OK;
+}
+
+// `width` is a constant where that is possible.
+static ALWAYS_INLINE void place_numbers(Cursor *cursor, size_t width, Values keys, uint8_t *to) {
+    const uint8_t *from = cursor->batch.values.data;
+    const uint32_t *indices = cursor->batch.indices;
+    for (size_t i = cursor->value, end = i + keys.count; i < end; i++, to += keys.width) {
+        *to = IS_OTHER;
+        memcpy(to + 1, from + (indices ? indices[i] : i) * width, width);
+    }
+    cursor->level = cursor->value += keys.count;
+}
+
+// Writes one column of `keys`, starting at `to`.
+static void place_column(Cursor *cursor, const Leaf *leaf, Values keys, uint8_t *to) {
+    bool is_simple = !cursor->batch.def && !is_real(leaf);
+    switch (is_simple ? leaf->width : 0) {
+    case 4: place_numbers(cursor, 4, keys, to); break;
+    case 8: place_numbers(cursor, 8, keys, to); break;
+    default:
+        for (size_t i = 0; i < keys.count; i++, to += keys.width) {
+            Str plain;
+            *to = take_value(cursor, leaf, &plain);
+            if (*to == IS_OTHER)
+                memcpy(to + 1, plain.data, leaf->width);
+            else
+                memset(to + 1, 0, leaf->width);
+        }
+    }
+}
+
+static MUST_USE Status join_by_column(KeyReader *reader, size_t rows, Values *out, Error *err) {
+    rows = MIN(rows, JOINED_BYTES / reader->width);
+    TRY(values_allocate(&reader->joined, reader->width, rows, rows * reader->width, out, err));
+    uint8_t *to = reader->joined.data.data;
+    for (size_t i = 0; i < reader->layout->leaf_count; to += 1 + reader->layout->leaves[i++].width)
+        place_column(cursor_at(reader, i), &reader->layout->leaves[i], *out, to);
     return SINTER_OK;
 }
 
 Status key_reader_next(KeyReader *reader, Keys *out, Error *err) {
     out->max_def = reader->layout->leaves[0].max_def;
-    return is_joined(reader->layout) ? join_rows(reader, &out->batch, err)
-                                     : leaf_reader_next(cursor_at(reader, 0)->reader, &out->batch, err);
+    if (!is_joined(reader->layout))
+        return leaf_reader_next(cursor_at(reader, 0)->reader, &out->batch, err);
+    size_t rows = 0;
+    Values keys;
+    TRY(fill_cursors(reader, &rows, err));
+    TRY(reader->width ? join_by_column(reader, rows, &keys, err) : join_by_row(reader, rows, &keys, err));
+    out->batch = (LeafBatch){keys.count, keys.count, keys.count, .values = keys};
+    return SINTER_OK;
 }

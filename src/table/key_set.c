@@ -29,18 +29,22 @@ static ALWAYS_INLINE bool is_word(uint32_t width) {
     return width - 1 < 8;
 }
 
-static ALWAYS_INLINE uint64_t word_of(const Values *values, size_t index, bool are_words) {
-    if (are_words)
-        return load_u64(values->data + index * values->width) & UINT64_MAX >> (64 - 8 * values->width);
-    Str key = values_at(values, index);
-    return XXH3_64bits(key.data, key.size);
-}
-
 // The high bits choose the slot and the filter's word, and the low ones the bits in that.
 static ALWAYS_INLINE uint64_t hash_of(uint64_t word) {
     word *= 0x9e3779b97f4a7c15ULL;
     word = (word ^ word >> 32) * 0xd6e8feb86659fd93ULL;
     return word ^ word >> 32;
+}
+
+// `width` is that of the values, or a constant that takes the same branch.
+static ALWAYS_INLINE uint64_t word_of(const Values *values, size_t index, uint32_t width) {
+    const uint8_t *at = width ? values->data + index * values->width : NULL;
+    if (is_word(width))
+        return load_u64(at) & UINT64_MAX >> (64 - 8 * values->width);
+    if (width && width <= 16)
+        return hash_of(load_u64(at)) ^ load_u64(at + values->width - 8);
+    Str key = values_at(values, index);
+    return XXH3_64bits(key.data, key.size);
 }
 
 static ALWAYS_INLINE uint64_t *filter_word(const KeySet *set, uint64_t hash) {
@@ -120,7 +124,7 @@ static void add_block(KeySet *set, const Values *values, const uint32_t *picks, 
                       size_t count) {
     uint64_t words[BLOCK_KEYS];
     for (size_t i = 0; i < count; i++) {
-        words[i] = word_of(values, picks[i], is_word(set->width));
+        words[i] = word_of(values, picks[i], set->width);
         __builtin_prefetch(home_slot(set, hash_of(words[i])), 1);
         *filter_word(set, hash_of(words[i])) |= filter_bits(hash_of(words[i]));
     }
@@ -161,21 +165,22 @@ Status key_set_add(KeySet *set, const Values *values, const uint32_t *picks, con
     return SINTER_OK;
 }
 
-static ALWAYS_INLINE void find_block(const KeySet *from, const Values *values, Age *out, bool are_words) {
+static ALWAYS_INLINE void find_block(const KeySet *from, const Values *values, Age *out, uint32_t width) {
     const KeySet set = *from; // a local copy cannot alias what is written
     uint64_t words[BLOCK_KEYS];
     uint32_t suspects[BLOCK_KEYS];
     size_t count = 0;
+    for (size_t i = 0; i < values->count; i++)
+        words[i] = word_of(values, i, width);
     for (uint32_t i = 0; i < values->count; i++) {
-        uint64_t word = word_of(values, i, are_words), hash = hash_of(word);
-        words[count] = word;
+        uint64_t hash = hash_of(words[i]);
         suspects[count] = i;
         count += (filter_bits(hash) & ~*filter_word(&set, hash)) == 0;
     }
     for (size_t i = 0; i < count; i++)
-        __builtin_prefetch(home_slot(&set, hash_of(words[i])));
+        __builtin_prefetch(home_slot(&set, hash_of(words[suspects[i]])));
     for (size_t i = 0; i < count; i++)
-        out[suspects[i]] = slot_for(&set, words[i], values, suspects[i])->age;
+        out[suspects[i]] = slot_for(&set, words[suspects[i]], values, suspects[i])->age;
 }
 
 void key_set_find(const KeySet *set, const Values *values, Age *out) {
@@ -183,8 +188,10 @@ void key_set_find(const KeySet *set, const Values *values, Age *out) {
     for (size_t first = 0; set->count && first < values->count; first += BLOCK_KEYS) {
         Values block = values_slice(*values, first, MIN(values->count - first, BLOCK_KEYS));
         if (is_word(set->width))
-            find_block(set, &block, out + first, true);
+            find_block(set, &block, out + first, 8);
+        else if (set->width && set->width <= 16)
+            find_block(set, &block, out + first, 16);
         else
-            find_block(set, &block, out + first, false);
+            find_block(set, &block, out + first, 0);
     }
 }

@@ -29,11 +29,12 @@ Status scan_choose_snapshot(const Metadata *metadata, SnapshotChoice choice, con
 
 static const int32_t LINEAGE_IDS[] = {FIELD_ID_ROW_ID, FIELD_ID_LAST_UPDATED_SEQUENCE};
 
-// The table's columns, and those of row lineage whose names and ids they leave free.
-static MUST_USE Status add_lineage(Arena *arena, const Schema *own, Schema *out, Error *err) {
+// The table's columns, and from version 3 those of row lineage whose names and ids they leave free.
+static MUST_USE Status add_lineage(const ScanPlan *plan, Arena *arena, Schema *out, Error *err) {
+    const Schema *own = plan->table_schema;
     int32_t ids[G_N_ELEMENTS(LINEAGE_IDS)];
     size_t count = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(LINEAGE_IDS); i++)
+    for (size_t i = 0; plan->table->metadata->format_version >= 3 && i < G_N_ELEMENTS(LINEAGE_IDS); i++)
         if (!schema_find_id(own, LINEAGE_IDS[i]) &&
             !schema_has_name(own, metadata_column_name(LINEAGE_IDS[i])))
             ids[count++] = LINEAGE_IDS[i];
@@ -45,6 +46,11 @@ static bool is_lineage(const ScanPlan *plan, int32_t field_id) {
 }
 
 static MUST_USE Status choose_column(const Schema *known, const char *name, Field *out, Error *err) {
+    for (size_t i = 0; i < G_N_ELEMENTS(LINEAGE_IDS); i++)
+        if (g_ascii_strcasecmp(name, metadata_column_name(LINEAGE_IDS[i])) == 0 &&
+            !schema_has_name(known, name))
+            return FAIL(err, SINTER_INVALID,
+                        "there is no column '%s': only tables of format version 3 have it", name);
     const SchemaColumn *column;
     TRY(schema_find_name(known, name, &column, err));
     if (column->repeated)
@@ -67,11 +73,13 @@ static MUST_USE Status choose_columns(ScanPlan *plan, Arena *arena, const Schema
     VEC(Field) fields = {0};
     bool has_all = false;
     for (size_t i = 0; i < options->column_count; i++) {
-        if (strcmp(options->columns[i], "*") != 0 || has_all) {
+        if (strcmp(options->columns[i], "*") != 0) {
             VEC_PUSH(arena, &fields, (Field){0});
             TRY(choose_column(known, options->columns[i], &fields.items[fields.count - 1], err));
             continue;
         }
+        if (has_all)
+            return FAIL(err, SINTER_INVALID, "* is asked for twice");
         has_all = true;
         for (size_t j = 0; j < own->root.field_count; j++)
             VEC_PUSH(arena, &fields, own->root.fields[j]);
@@ -87,11 +95,6 @@ static MUST_USE Status plan_layout(ScanPlan *plan, Arena *arena, const Schema *k
         VEC_PUSH(arena, &ids, plan->schema.root.fields[i].id);
     for (size_t i = 0; plan->filter && i < plan->filter->column_count; i++)
         VEC_PUSH(arena, &ids, plan->filter->field_ids[i]);
-    int version = plan->table->metadata->format_version;
-    for (size_t i = 0; version < 3 && i < ids.count; i++)
-        if (is_lineage(plan, ids.items[i]))
-            return FAIL(err, SINTER_INVALID, "%s exists from format version 3, and the table has version %d",
-                        metadata_column_name(ids.items[i]), version);
     Schema *projection = ARENA_NEW(arena, Schema, 1);
     TRY(schema_project(arena, known, ids.items, ids.count, projection, err));
     return layout_build(arena, projection, &plan->layout, err);
@@ -136,7 +139,7 @@ Status scan_plan(Table *table, Arena *arena, const ScanOptions *options, ScanPla
     *out = (ScanPlan){.table = table, .limit = options->limit.present ? options->limit.value : INT64_MAX};
     TRY(scan_choose_snapshot(table->metadata, options->snapshot, &out->snapshot, &out->table_schema, err));
     Schema *known = ARENA_NEW(arena, Schema, 1);
-    TRY(add_lineage(arena, out->table_schema, known, err));
+    TRY(add_lineage(out, arena, known, err));
     TRY(choose_columns(out, arena, known, options, err));
     if (options->where)
         TRY(filter_parse(arena, known, options->where, &out->filter, err));

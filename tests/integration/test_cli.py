@@ -207,9 +207,9 @@ def test_scan_gives_the_live_rows_of_other_engines_or_refuses_by_name(sinter, fi
     if result.returncode == 0:
         assert len(result.stdout.splitlines()) == entry["rows"]
     else:
-        assert entry["delete_files"] or entry["formats"] != ["parquet"] or entry["format_version"] == 3
+        assert {"orc", "avro"} & set(entry["formats"]) or "variant" in entry["features"]
         assert (result.returncode, result.stdout) == (1, "")
-        assert re.search("does not apply deletes|reads only Parquet|type variant", result.stderr)
+        assert re.search("reads only Parquet|type variant", result.stderr)
 
 
 def test_an_output_file_is_replaced_only_by_a_whole_one(sinter, table, tmp_path):

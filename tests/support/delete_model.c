@@ -159,11 +159,23 @@ static void *key_of(const Row *row, const LiveFile *deletes) {
 }
 
 static void add_equality_deletes(Maker *maker, int commit) {
-    static const int32_t keys[][3] = {
-        {ID},           {ID},       {ID},          {NAME},     {NAME},
-        {REAL},         {PRICE},    {INNER},       {CODE},     {DROPPED},
-        {ID, NAME},     {NAME, ID}, {CODE, INNER}, {ID, PART}, {ADDED, REAL, ID},
-        {DROPPED, NAME}};
+    static const int32_t keys[][3] = {{ID},
+                                      {ID},
+                                      {ID},
+                                      {NAME},
+                                      {NAME},
+                                      {REAL},
+                                      {PRICE},
+                                      {INNER},
+                                      {CODE},
+                                      {DROPPED},
+                                      {ID, NAME},
+                                      {NAME, ID},
+                                      {CODE, INNER},
+                                      {ID, PART},
+                                      {ADDED, REAL, ID},
+                                      {DROPPED, NAME},
+                                      {REAL, NAME}};
     DeleteModel *model = maker->model;
     size_t count = (size_t)below(maker, MIN(maker->size.most_rows, maker->size.distinct / 4)) + 1;
     LiveFile *file = new_file(maker, CONTENT_EQUALITY_DELETES, &PARTITIONS[below(maker, 3)], commit, count);
