@@ -2,9 +2,9 @@
 #include "format/deletion_vector.h"
 #include "format/puffin.h"
 #include "support/check.h"
+#include "support/vectors.h"
 
 #include <jansson.h>
-#include <libdeflate.h>
 
 static Error error, *const err = &error;
 
@@ -41,6 +41,27 @@ static void test_javas_vectors(void) {
             g_assert_true(str_equal(buffer_str(&ours), blob));
         if (i == 3) // its first bitmap, which has runs, follows the frame and the count
             g_assert_cmpmem(ours.data + 16, ours.size - 20, blob.data + 16, ours.size - 20);
+    }
+}
+
+// The fuzzer's seeds are bare bitmaps that CRoaring wrote. Unlike Java's, they have containers of bits.
+static void test_croarings_bitmaps(void) {
+    const struct {
+        const char *name;
+        int64_t count;
+    } cases[] = {{"array", 3}, {"bits", 5001}, {"runs", 938}, {"mixed", 69834}};
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Budget) budget = budget_new(1 << 20);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Str blob = vector_around(
+            arena, read_file(arena, arena_printf(arena, SINTER_SOURCE_DIR "/fuzz/corpus/deletion_vector/%s",
+                                                 cases[i].name)));
+        g_auto(PositionSet) set = position_set_make(budget);
+        g_auto(Buffer) ours = {.budget = budget};
+        ASSERT_OK(deletion_vector_decode(blob, INT64_MAX, &set, &(VectorSummary){0}, err));
+        g_assert_cmpint(position_set_count(&set, 0, INT64_MAX), ==, cases[i].count);
+        ASSERT_OK(deletion_vector_encode(&set, &ours, err));
+        g_assert_true(str_equal(buffer_str(&ours), blob));
     }
 }
 
@@ -109,6 +130,7 @@ static void test_positions_survive_up_to_any_end(void) {
 }
 
 static void test_damage_is_found(void) {
+    g_autoptr(Arena) arena = arena_new();
     g_autoptr(Budget) budget = budget_new(1 << 20);
     g_auto(PositionSet) set = position_set_make(budget);
     g_auto(Buffer) blob = {.budget = budget};
@@ -138,8 +160,8 @@ static void test_damage_is_found(void) {
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree uint8_t *copy = g_memdup2(blob.data, blob.size);
         copy[cases[i].at] = cases[i].byte;
-        store_u32(copy + blob.size - 4, GUINT32_TO_BE(libdeflate_crc32(0, copy + 4, blob.size - 8)));
-        ASSERT_FAILS(deletion_vector_decode((Str){copy, blob.size}, 99, &set, &summary, err), SINTER_CORRUPT,
+        Str framed = vector_around(arena, (Str){copy + 8, blob.size - 12});
+        ASSERT_FAILS(deletion_vector_decode(framed, 99, &set, &summary, err), SINTER_CORRUPT,
                      cases[i].message);
     }
 }
@@ -147,6 +169,7 @@ static void test_damage_is_found(void) {
 int main(int count, char **arguments) {
     g_test_init(&count, &arguments, NULL);
     g_test_add_func("/deletion-vector/java", test_javas_vectors);
+    g_test_add_func("/deletion-vector/croaring", test_croarings_bitmaps);
     g_test_add_func("/deletion-vector/puffin", test_a_puffin_file_is_like_javas);
     g_test_add_func("/deletion-vector/round-trip", test_positions_survive_up_to_any_end);
     g_test_add_func("/deletion-vector/damage", test_damage_is_found);
