@@ -14,10 +14,11 @@ Status schema_with_metadata_columns(Arena *arena, const Schema *schema, const in
         fields[i] = schema->root.fields[i];
     for (size_t i = 0; i < count; i++) {
         int32_t id = field_ids[i];
-        const char *name = metadata_column_name(id);
+        bool is_position = id == FIELD_ID_POSITION || id == FIELD_ID_ORIGIN;
+        const char *name = metadata_column_name(is_position ? FIELD_ID_POSITION : id);
         while (schema_has_name(schema, name)) // readers go by id, but a file cannot have one name twice
             name = arena_printf(arena, "%s_", name);
-        fields[own + i] = (Field){id, name, id == FIELD_ID_POSITION, type_of(TYPE_LONG)};
+        fields[own + i] = (Field){id, name, is_position, type_of(TYPE_LONG)};
     }
     return schema_from_fields(arena, schema->id, fields, own + count, out, err);
 }

@@ -6,6 +6,7 @@ enum {
     FIELD_ID_POSITION = 2147483645,              // _pos
     FIELD_ID_ROW_ID = 2147483540,                // _row_id
     FIELD_ID_LAST_UPDATED_SEQUENCE = 2147483539, // _last_updated_sequence_number
+    FIELD_ID_ORIGIN = 2147483448, // ours, in spill files only: a `_pos` that is stored, not supplied
 };
 
 // One of those above.

@@ -1,172 +1,52 @@
 // Every worker takes whichever task frees memory soonest: write a finished row group, else encode one column
-// of one, else load more files. Files are planned and row groups written strictly in order, so all threads
-// can work on a single output. Large writes mostly wait for storage, so one more thread does only those. One
-// mutex guards the pipeline; no task holds it.
+// of one or sort its keys, else plan more. Row groups are written strictly in order, so all threads can work
+// on a single output. Large writes mostly wait for storage, so one more thread does only those. One mutex
+// guards the pipeline; no task holds it.
 #include "table/rewrite_pipeline.h"
 
-#include "table/segment_stream.h"
+#include "table/sort/key_order.h"
 
-enum { FILES_PER_LOAD = 64, BYTES_PER_LOAD = 1024 * 1024, LARGE_WRITE_BYTES = 512 * 1024 };
-
-typedef struct {
-    size_t group, count;
-    InputPosition first;
-    size_t expected_bytes;
-    bool is_done;
-    Source *sources[FILES_PER_LOAD];
-} Load;
+enum { LARGE_WRITE_BYTES = 512 * 1024 };
 
 typedef struct {
-    size_t group;
     RowGroupPlan *plan;
-    bool ends_group, is_being_written;
-    size_t leaves_started, leaves_left;
-    size_t *order; // of the leaves: largest first, so that threads finish together
+    size_t held_bytes;
+    bool is_being_sorted, is_being_written;
+    size_t task_count, tasks_started, tasks_left; // one for each leaf, and one if there are `origins`
+    size_t *leaves; // of the tasks: largest first, so that threads finish together
     EncodedChunk *chunks;
+    Buffer origins; // for the row map
 } RowGroupWork;
 
 typedef struct {
+    const Pass *pass;
     const Attempt *attempt;
     const RewriteJob *job;
     Advisor *advisor;
     Arena **arenas; // for each worker's results, and then the writing thread's
 
-    GMutex lock;
+    Backlog backlog;
     GCond changed, writable;
     bool has_writing_thread;
     Status status; // of the first failure
     Error error;
-    size_t next_group; // to load
-    InputPosition next_input;
-    RowGroupPlanner planner; // of the group that the first load belongs to
-    GQueue loads, waiting, started;
-    size_t held_bytes;
-    Progress progress;
+    GQueue started;
 } Pipeline;
 
 typedef struct {
     Arena *arena;
-    LeafReader *reader;
-    ChunkWriter *writer;
+    KeyReader reader;
+    ChunkWriter *writer; // NULL on the writing thread
 } Worker;
 
-static RewriteGroup *group_at(const Pipeline *pipeline, size_t index) {
-    return pipeline->attempt->groups[index].writer.group;
-}
-
-static void load_free(void *data) {
-    Load *load = data;
-    for (size_t i = 0; i < load->count; i++)
-        source_free(load->sources[i]);
-    g_free(load);
-}
-
 static void work_free(RowGroupWork *work, size_t leaf_count) {
-    for (size_t i = 0; work->chunks && i < leaf_count; i++)
+    for (size_t i = 0; i < leaf_count; i++)
         encoded_chunk_clear(&work->chunks[i]);
     row_group_plan_free(work->plan);
+    buffer_free(&work->origins);
     g_free(work->chunks);
-    g_free(work->order);
+    g_free(work->leaves);
     g_free(work);
-}
-
-// Moves to the first group from `index` on that has anything left to do.
-static void seek_group(Pipeline *pipeline, size_t index) {
-    const Attempt *attempt = pipeline->attempt;
-    while (index < attempt->group_count && group_at(pipeline, index)->finished)
-        index++;
-    pipeline->next_group = index;
-    if (index < attempt->group_count)
-        pipeline->next_input = attempt->groups[index].writer.finished_end;
-}
-
-static bool has_room(const Pipeline *pipeline, size_t size_bytes) {
-    return pipeline->held_bytes + size_bytes <= pipeline->attempt->held_bytes;
-}
-
-static Load *take_load(Pipeline *pipeline) {
-    if (pipeline->next_group == pipeline->attempt->group_count || pipeline->waiting.length)
-        return NULL;
-    const RewriteGroup *group = group_at(pipeline, pipeline->next_group);
-    Load load = {pipeline->next_group, 0, pipeline->next_input};
-    size_t next = load.first.input, most_bytes = MIN(BYTES_PER_LOAD, pipeline->attempt->row_group_bytes / 4);
-    for (; next < group->input_count && load.count < FILES_PER_LOAD && load.expected_bytes <= most_bytes;
-         load.count++)
-        load.expected_bytes +=
-            source_expected_memory_bytes(pipeline->attempt->binder, &group->inputs[next++]);
-    if (!has_room(pipeline, load.expected_bytes) && (pipeline->loads.length || pipeline->started.length))
-        return NULL;
-    pipeline->held_bytes += load.expected_bytes;
-    pipeline->next_input = (InputPosition){next};
-    if (next == group->input_count)
-        seek_group(pipeline, load.group + 1);
-    g_queue_push_tail(&pipeline->loads, g_memdup2(&load, sizeof load));
-    return g_queue_peek_tail(&pipeline->loads);
-}
-
-static void count_input(Pipeline *pipeline, GroupProgress *progress, size_t index, const Source *source) {
-    if (index < progress->counted_inputs)
-        return;
-    progress->counted_inputs++;
-    RewriteGroup *group = progress->writer.group;
-    int64_t rows = source_total_rows(source);
-    group->row_count += rows;
-    if (rows != group->inputs[index].record_count)
-        context_warn(
-            pipeline->job->context, "%s has %lld rows, but its manifest records %lld; all its rows are kept",
-            group->inputs[index].location, (long long)rows, (long long)group->inputs[index].record_count);
-}
-
-static void plan_load(Pipeline *pipeline, const Load *load) {
-    const RewriteJob *job = pipeline->job;
-    const RewriteGroup *group = group_at(pipeline, load->group);
-    if (!pipeline->planner.open) {
-        RowGroupLimits limits = {job->layout, job->options, job->target_size_bytes,
-                                 pipeline->attempt->row_group_bytes};
-        pipeline->planner = row_group_planner_make(limits, group->inputs, group->input_count);
-    }
-    GQueue plans = G_QUEUE_INIT;
-    pipeline->held_bytes -= load->expected_bytes;
-    for (size_t i = 0; i < load->count; i++) {
-        InputPosition from = i ? (InputPosition){load->first.input + i} : load->first;
-        count_input(pipeline, &pipeline->attempt->groups[load->group], from.input, load->sources[i]);
-        row_group_planner_add(&pipeline->planner, load->sources[i], &group->inputs[from.input], from, &plans);
-        pipeline->held_bytes += source_memory_bytes(load->sources[i]);
-    }
-    bool ends_group = load->first.input + load->count == group->input_count;
-    if (ends_group)
-        row_group_planner_finish(&pipeline->planner, &plans);
-    for (RowGroupPlan *plan; (plan = g_queue_pop_head(&plans));) {
-        RowGroupWork work = {load->group, plan, .ends_group = ends_group && plans.length == 0};
-        g_queue_push_tail(&pipeline->waiting, g_memdup2(&work, sizeof work));
-    }
-}
-
-// Writers have got a file's size wrong, and its row count; but one that differs in both is another file.
-static MUST_USE Status check_identity(const SourceFile *file, const Source *source, Error *err) {
-    int64_t rows = source_total_rows(source), size_bytes = source_file_bytes(source);
-    REQUIRE(rows == file->record_count || size_bytes == file->size_bytes,
-            "%s is not the file that was committed: it has %lld rows in %lld bytes, and its manifest records "
-            "%lld in %lld",
-            file->location, (long long)rows, (long long)size_bytes, (long long)file->record_count,
-            (long long)file->size_bytes);
-    return SINTER_OK;
-}
-
-static MUST_USE Status run_load(Pipeline *pipeline, Load *load, Error *err) {
-    const SourceFile *files = group_at(pipeline, load->group)->inputs + load->first.input;
-    g_mutex_unlock(&pipeline->lock);
-    Status status = source_open(pipeline->attempt->binder, files, load->count, load->sources, err);
-    for (size_t i = 0; i < load->count && status == SINTER_OK; i++)
-        status = check_identity(&files[i], load->sources[i], err);
-    g_mutex_lock(&pipeline->lock);
-    TRY(status);
-    load->is_done = true;
-    while ((load = g_queue_peek_head(&pipeline->loads)) && load->is_done) {
-        plan_load(pipeline, load);
-        load_free(g_queue_pop_head(&pipeline->loads));
-    }
-    return SINTER_OK;
 }
 
 static int larger_leaf_first(const void *a, const void *b, void *plan) {
@@ -176,41 +56,96 @@ static int larger_leaf_first(const void *a, const void *b, void *plan) {
 }
 
 static bool start_row_group(Pipeline *pipeline) {
-    RowGroupWork *work = g_queue_peek_head(&pipeline->waiting);
-    guint started = pipeline->started.length;
-    if (!work || started > (guint)pipeline->attempt->workers + 1 ||
-        (started && !has_room(pipeline, work->plan->output_bytes)))
+    Backlog *backlog = &pipeline->backlog;
+    RowGroupPlan *plan = g_queue_peek_head(&backlog->waiting);
+    if (!plan || backlog->started_count > (size_t)pipeline->attempt->workers + 1)
         return false;
-    g_queue_push_tail(&pipeline->started, g_queue_pop_head(&pipeline->waiting));
-    pipeline->held_bytes += work->plan->output_bytes;
-    size_t count = pipeline->job->layout->leaf_count;
-    work->leaves_left = work->plan->row_count ? count : 0;
-    work->leaves_started = count - work->leaves_left;
-    work->order = g_new(size_t, count);
-    work->chunks = g_new(EncodedChunk, count);
-    for (size_t i = 0; i < count; i++) {
-        work->order[i] = i;
-        work->chunks[i] = encoded_chunk_make(pipeline->job->context->budget);
-    }
-    qsort_r(work->order, count, sizeof *work->order, larger_leaf_first, work->plan);
+    const GroupProgress *group = &pipeline->pass->groups[plan->group];
+    size_t held_bytes = plan->output_bytes +
+                        (group->keys ? (size_t)plan->row_count * (sizeof(uint32_t) + sizeof(int64_t)) : 0);
+    if (backlog->started_count && backlog->held_bytes + held_bytes > pipeline->attempt->held_bytes)
+        return false;
+    backlog->held_bytes += held_bytes;
+    backlog->started_count++;
+    Budget *budget = pipeline->job->context->budget;
+    size_t leaf_count = pipeline->job->layout->leaf_count;
+    size_t task_count = plan->row_count ? leaf_count + (group->keys && group->map) : 0;
+    RowGroupWork *work = g_new(RowGroupWork, 1);
+    *work = (RowGroupWork){g_queue_pop_head(&backlog->waiting),
+                           held_bytes,
+                           .task_count = task_count,
+                           .tasks_left = task_count,
+                           .leaves = g_new(size_t, leaf_count + 1),
+                           .chunks = g_new(EncodedChunk, leaf_count),
+                           .origins.budget = budget};
+    for (size_t i = 0; i < leaf_count; i++)
+        work->chunks[i] = encoded_chunk_make(budget);
+    for (size_t i = 0; i < task_count; i++)
+        work->leaves[i] = i;
+    qsort_r(work->leaves, task_count, sizeof *work->leaves, larger_leaf_first, plan);
+    g_queue_push_tail(&pipeline->started, work);
     return true;
 }
 
-static RowGroupWork *find_encoding(Pipeline *pipeline) {
-    RowGroupWork *work = g_queue_peek_tail(&pipeline->started);
-    return work && work->leaves_started < pipeline->job->layout->leaf_count ? work : NULL;
+static RowGroupWork *find_computing(Pipeline *pipeline) {
+    for (GList *link = pipeline->started.head; link; link = link->next) {
+        RowGroupWork *work = link->data;
+        if (!work->is_being_sorted && work->tasks_started < work->task_count)
+            return work;
+    }
+    return NULL;
+}
+
+static MUST_USE Status sort_rows(KeyReader reader, RowGroupPlan *plan, Error *err) {
+    ValuesBuffer buffer = values_buffer(reader.context->budget);
+    Values keys;
+    reader.format = plan->sorts_by;
+    Status status = key_reader_read(&reader, row_group_plan_segments(plan), &buffer, &keys, err);
+    if (status == SINTER_OK)
+        status = key_order_find(&keys, &plan->order, err);
+    values_buffer_free(&buffer);
+    return status;
+}
+
+static MUST_USE Status run_sorting(Pipeline *pipeline, Worker *worker, RowGroupWork *work, Error *err) {
+    work->is_being_sorted = true;
+    g_mutex_unlock(&pipeline->backlog.lock);
+    Status status = sort_rows(worker->reader, work->plan, err);
+    g_mutex_lock(&pipeline->backlog.lock);
+    TRY(status);
+    work->plan->sorts_by = NULL;
+    work->is_being_sorted = false;
+    return SINTER_OK;
+}
+
+static MUST_USE Status encode_leaf(const Pipeline *pipeline, Worker *worker, RowGroupWork *work, size_t leaf,
+                                   Error *err) {
+    const RewriteJob *job = pipeline->job;
+    const RowGroupPlan *plan = work->plan;
+    bool is_origin = leaf == job->layout->leaf_count;
+    SegmentStream segments = segment_stream_make(job->context, worker->reader.leaves,
+                                                 row_group_plan_segments(plan), leaf, plan->leaf_bytes[leaf]);
+    BatchStream *stream = &segments.stream;
+    g_auto(PermutedStream) permuted = {0};
+    if (plan->order.size) {
+        TRY(loaded_column_read(worker->reader.column, is_origin ? &ORIGIN_LEAF : &job->layout->leaves[leaf],
+                               stream, err));
+        permuted = permuted_stream_make(job->context->budget, worker->reader.column,
+                                        (const uint32_t *)plan->order.data, stream->expected_bytes);
+        stream = &permuted.stream;
+    }
+    if (is_origin)
+        return row_map_read_origins(stream, &work->origins, err);
+    ChunkJob chunk = {job->layout, job->options, pipeline->advisor, leaf, stream, job->no_shortcuts};
+    return chunk_writer_encode(worker->writer, &chunk, &work->chunks[leaf], err);
 }
 
 static MUST_USE Status run_encoding(Pipeline *pipeline, Worker *worker, RowGroupWork *work, Error *err) {
-    const RewriteJob *job = pipeline->job;
-    size_t leaf = work->order[work->leaves_started++];
-    g_mutex_unlock(&pipeline->lock);
-    SegmentStream segments = segment_stream_make(job->context, worker->reader, work->plan, leaf);
-    ChunkJob chunk = {job->layout, job->options,     pipeline->advisor,
-                      leaf,        &segments.stream, job->no_shortcuts};
-    Status status = chunk_writer_encode(worker->writer, &chunk, &work->chunks[leaf], err);
-    g_mutex_lock(&pipeline->lock);
-    work->leaves_left -= status == SINTER_OK;
+    size_t leaf = work->leaves[work->tasks_started++];
+    g_mutex_unlock(&pipeline->backlog.lock);
+    Status status = encode_leaf(pipeline, worker, work, leaf, err);
+    g_mutex_lock(&pipeline->backlog.lock);
+    work->tasks_left -= status == SINTER_OK;
     return status;
 }
 
@@ -218,20 +153,23 @@ static MUST_USE Status run_encoding(Pipeline *pipeline, Worker *worker, RowGroup
 static RowGroupWork *find_writing(Pipeline *pipeline, size_t most_bytes) {
     for (GList *link = pipeline->started.head; link; link = link->next) {
         RowGroupWork *work = link->data;
-        bool is_first = !link->prev || ((RowGroupWork *)link->prev->data)->group != work->group;
-        if (is_first && work->leaves_left == 0 && !work->is_being_written &&
+        bool is_first = !link->prev || ((RowGroupWork *)link->prev->data)->plan->group != work->plan->group;
+        if (is_first && work->tasks_left == 0 && !work->is_being_written &&
             work->plan->output_bytes <= most_bytes)
             return work;
     }
     return NULL;
 }
 
-static MUST_USE Status write_row_group(RollingWriter *writer, Arena *arena, const RowGroupWork *work,
+static MUST_USE Status write_row_group(GroupProgress *progress, Arena *arena, const RowGroupWork *work,
                                        Error *err) {
+    RollingWriter *writer = &progress->writer;
     row_group_plan_release_sources(work->plan);
+    if (work->origins.size)
+        TRY(row_map_add_origins(progress->map, arena, buffer_str(&work->origins), err));
     if (work->plan->row_count)
         TRY(rolling_writer_add(writer, arena, work->plan, work->chunks, err));
-    if (!work->ends_group)
+    if (!work->plan->ends_group)
         return SINTER_OK;
     TRY(rolling_writer_end_file(writer, arena, err));
     const RewriteGroup *group = writer->group;
@@ -244,43 +182,60 @@ static MUST_USE Status write_row_group(RollingWriter *writer, Arena *arena, cons
 }
 
 static MUST_USE Status run_writing(Pipeline *pipeline, Worker *worker, RowGroupWork *work, Error *err) {
-    RollingWriter *writer = &pipeline->attempt->groups[work->group].writer;
+    const RowGroupPlan *plan = work->plan;
+    GroupProgress *group = &pipeline->pass->groups[plan->group];
+    RollingWriter *writer = &group->writer;
+    Backlog *backlog = &pipeline->backlog;
+    int64_t before_bytes = writer->written_input_bytes;
     work->is_being_written = true;
-    g_mutex_unlock(&pipeline->lock);
-    Status status = write_row_group(writer, worker->arena, work, err);
-    g_mutex_lock(&pipeline->lock);
+    g_mutex_unlock(&backlog->lock);
+    Status status = write_row_group(group, worker->arena, work, err);
+    g_mutex_lock(&backlog->lock);
     TRY(status);
-    writer->group->finished = work->ends_group;
-    pipeline->held_bytes -= work->plan->output_bytes + work->plan->source_bytes;
-    pipeline->progress.done_bytes += work->plan->input_bytes;
-    if (work->ends_group) // shares of files are rounded down
-        pipeline->progress.done_bytes += writer->input_bytes - writer->written_input_bytes;
-    context_progress(pipeline->job->context, pipeline->progress);
+    writer->group->finished = plan->ends_group;
+    backlog->held_bytes -= work->held_bytes + plan->source_bytes;
+    backlog->started_count--;
+    // Shares of files are rounded down, so the last row group takes what is left.
+    int64_t input_bytes = plan->ends_group ? writer->input_bytes - before_bytes : plan->input_bytes;
+    pipeline->attempt->progress->done_bytes +=
+        (int64_t)((double)input_bytes * pipeline->pass->progress_share);
+    context_progress(pipeline->job->context, *pipeline->attempt->progress);
     g_queue_remove(&pipeline->started, work);
     work_free(work, pipeline->job->layout->leaf_count);
     return SINTER_OK;
 }
 
 static bool is_finished(const Pipeline *pipeline) {
-    return pipeline->next_group == pipeline->attempt->group_count &&
-           pipeline->loads.length + pipeline->waiting.length + pipeline->started.length == 0;
+    return pipeline->pass->feed->is_done && pipeline->backlog.waiting.length + pipeline->started.length == 0;
+}
+
+static MUST_USE Status run_computing(Pipeline *pipeline, Worker *worker, bool *idle, Error *err) {
+    PlanFeed *feed = pipeline->pass->feed;
+    RowGroupWork *work = find_computing(pipeline);
+    *idle = true;
+    if (!feed->is_done && (feed->is_serial || !work))
+        TRY(feed->work(feed, &pipeline->backlog, worker->reader, idle, err));
+    if (!*idle)
+        return SINTER_OK;
+    *idle = !work && !start_row_group(pipeline);
+    if (!work)
+        return SINTER_OK;
+    return work->plan->sorts_by ? run_sorting(pipeline, worker, work, err)
+                                : run_encoding(pipeline, worker, work, err);
 }
 
 // Called and left with the lock held, like each run_ function.
 static MUST_USE Status run_next(Pipeline *pipeline, Worker *worker, Error *err) {
-    bool computes = worker->reader != NULL;
-    RowGroupWork *work;
-    Load *load;
-    if ((work = find_writing(pipeline,
-                             computes && pipeline->has_writing_thread ? LARGE_WRITE_BYTES : SIZE_MAX))) {
+    bool computes = worker->writer != NULL;
+    RowGroupWork *work =
+        find_writing(pipeline, computes && pipeline->has_writing_thread ? LARGE_WRITE_BYTES : SIZE_MAX);
+    bool idle = !work;
+    if (work)
         TRY(run_writing(pipeline, worker, work, err));
-    } else if (computes && (work = find_encoding(pipeline))) {
-        TRY(run_encoding(pipeline, worker, work, err));
-    } else if (computes && (load = take_load(pipeline))) {
-        TRY(context_check(pipeline->job->context, err));
-        TRY(run_load(pipeline, load, err));
-    } else if (!computes || !start_row_group(pipeline)) {
-        g_cond_wait(computes ? &pipeline->changed : &pipeline->writable, &pipeline->lock);
+    else if (computes)
+        TRY(run_computing(pipeline, worker, &idle, err));
+    if (idle) {
+        g_cond_wait(computes ? &pipeline->changed : &pipeline->writable, &pipeline->backlog.lock);
         return SINTER_OK;
     }
     g_cond_broadcast(&pipeline->changed);
@@ -291,7 +246,7 @@ static MUST_USE Status run_next(Pipeline *pipeline, Worker *worker, Error *err) 
 
 static void take_tasks(Pipeline *pipeline, Worker worker) {
     Error error;
-    g_mutex_lock(&pipeline->lock);
+    g_mutex_lock(&pipeline->backlog.lock);
     while (pipeline->status == SINTER_OK && !is_finished(pipeline)) {
         Status status = run_next(pipeline, &worker, &error);
         if (status != SINTER_OK && pipeline->status == SINTER_OK) {
@@ -301,7 +256,7 @@ static void take_tasks(Pipeline *pipeline, Worker worker) {
     }
     g_cond_broadcast(&pipeline->changed);
     g_cond_signal(&pipeline->writable);
-    g_mutex_unlock(&pipeline->lock);
+    g_mutex_unlock(&pipeline->backlog.lock);
 }
 
 static void *run_writing_thread(void *argument) {
@@ -316,25 +271,28 @@ static Status run_worker(void *argument, size_t index, G_GNUC_UNUSED int thread,
     g_autoptr(Codecs) codecs = codecs_new();
     g_autoptr(LeafReader) reader = leaf_reader_new(budget, codecs);
     g_autoptr(ChunkWriter) writer = chunk_writer_new(budget, codecs);
-    take_tasks(pipeline, (Worker){pipeline->arenas[index], reader, writer});
+    LoadedColumn column = loaded_column_make(budget);
+    take_tasks(pipeline,
+               (Worker){pipeline->arenas[index], {pipeline->job->context, NULL, reader, &column}, writer});
+    loaded_column_clear(&column);
     return SINTER_OK;
 }
 
 static MUST_USE Status run_threads(Pipeline *pipeline, Error *err) {
-    g_mutex_lock(&pipeline->lock);
+    g_mutex_lock(&pipeline->backlog.lock);
     GThread *writing = g_thread_try_new("writing", run_writing_thread, pipeline, NULL);
     pipeline->has_writing_thread = writing != NULL;
-    g_mutex_unlock(&pipeline->lock);
+    g_mutex_unlock(&pipeline->backlog.lock);
     Error cancelled;
     Status status = context_parallel(pipeline->job->context, (size_t)pipeline->attempt->workers, run_worker,
                                      pipeline, &cancelled);
-    g_mutex_lock(&pipeline->lock);
+    g_mutex_lock(&pipeline->backlog.lock);
     if (pipeline->status == SINTER_OK && !is_finished(pipeline)) { // before any worker started
         pipeline->status = status;
         pipeline->error = cancelled;
     }
     g_cond_signal(&pipeline->writable);
-    g_mutex_unlock(&pipeline->lock);
+    g_mutex_unlock(&pipeline->backlog.lock);
     if (writing)
         g_thread_join(writing);
     if (pipeline->status != SINTER_OK)
@@ -343,37 +301,27 @@ static MUST_USE Status run_threads(Pipeline *pipeline, Error *err) {
 }
 
 static void pipeline_clear(Pipeline *pipeline) {
-    g_queue_clear_full(&pipeline->loads, load_free);
-    for (RowGroupWork *work;
-         (work = g_queue_pop_head(&pipeline->waiting)) || (work = g_queue_pop_head(&pipeline->started));)
+    g_queue_clear_full(&pipeline->backlog.waiting, (GDestroyNotify)row_group_plan_free);
+    for (RowGroupWork *work; (work = g_queue_pop_head(&pipeline->started));)
         work_free(work, pipeline->job->layout->leaf_count);
-    row_group_planner_clear(&pipeline->planner);
-    for (size_t i = 0; i < pipeline->attempt->group_count; i++)
-        rolling_writer_abandon(&pipeline->attempt->groups[i].writer);
+    for (size_t i = 0; i < pipeline->pass->group_count; i++)
+        rolling_writer_abandon(&pipeline->pass->groups[i].writer);
     advisor_free(pipeline->advisor);
     g_free(pipeline->arenas);
     g_cond_clear(&pipeline->changed);
     g_cond_clear(&pipeline->writable);
-    g_mutex_clear(&pipeline->lock);
+    g_mutex_clear(&pipeline->backlog.lock);
 }
 
-Status rewrite_pipeline_run(const Attempt *attempt, Arena *arena, Error *err) {
-    const RewriteJob *job = attempt->job;
-    Pipeline pipeline = {attempt, job, advisor_new(job->layout), g_new(Arena *, attempt->workers + 1),
-                         .progress.phase = "compacting"};
-    g_mutex_init(&pipeline.lock);
+Status rewrite_pipeline_run(const Pass *pass, Arena *arena, Error *err) {
+    const Attempt *attempt = pass->attempt;
+    Pipeline pipeline = {pass, attempt, pass->job, advisor_new(pass->job->layout),
+                         g_new(Arena *, attempt->workers + 1)};
+    g_mutex_init(&pipeline.backlog.lock);
     g_cond_init(&pipeline.changed);
     g_cond_init(&pipeline.writable);
     for (int i = 0; i <= attempt->workers; i++)
         pipeline.arenas[i] = arena_defer(arena, arena_new(), (void (*)(void *))arena_free);
-    for (size_t i = 0; i < attempt->group_count; i++) {
-        const RollingWriter *writer = &attempt->groups[i].writer;
-        pipeline.progress.total_bytes += writer->input_bytes;
-        pipeline.progress.done_bytes +=
-            writer->group->finished ? writer->input_bytes : writer->finished_input_bytes;
-    }
-    context_progress(job->context, pipeline.progress);
-    seek_group(&pipeline, 0);
     Status status = run_threads(&pipeline, err);
     pipeline_clear(&pipeline);
     return status;

@@ -1,5 +1,7 @@
 #include "table/rolling_writer.h"
 
+#include "table/sort/curve.h"
+
 // How far a file may pass the target: by a row group, and to avoid leaving a small file behind it.
 #define LARGEST_FILE 1.05
 #define LARGEST_LAST_FILE 1.1
@@ -19,10 +21,20 @@ void rolling_writer_abandon(RollingWriter *writer) {
     writer->written_input_bytes = writer->finished_input_bytes;
 }
 
-static MUST_USE Status begin_file(RollingWriter *writer, Error *err) {
+void rolling_writer_clear(RollingWriter *writer) {
+    rolling_writer_abandon(writer);
+    budget_release(writer->job->context->budget, writer->reserved_bytes);
+    writer->metrics_bytes = writer->reserved_bytes = 0;
+}
+
+static MUST_USE Status begin_file(RollingWriter *writer, const RowGroupPlan *plan, Error *err) {
     const RewriteJob *job = writer->job;
+    TRY(budget_reserve(job->context->budget, writer->metrics_bytes - writer->reserved_bytes, err),
+        "keeping the metrics of %zu new files", writer->group->outputs.count);
+    writer->reserved_bytes = writer->metrics_bytes;
+    writer->curve_start = (uint64_t)plan->curve_start.value;
     g_mutex_lock(writer->naming_lock);
-    writer->location = job->name_output(job->user, writer->group_index, NULL);
+    writer->location = job->name_output(job->user, writer->group_index, writer->partition);
     g_mutex_unlock(writer->naming_lock);
     TRY(store_begin_upload(job->store, writer->location, &writer->upload, err));
     writer->file = parquet_writer_new(job->context, job->layout, job->options, writer->upload);
@@ -32,9 +44,11 @@ static MUST_USE Status begin_file(RollingWriter *writer, Error *err) {
 Status rolling_writer_end_file(RollingWriter *writer, Arena *arena, Error *err) {
     if (!writer->file)
         return SINTER_OK;
-    RewriteOutput output = {writer->location};
+    RewriteOutput output = {writer->location, .partition = writer->partition};
+    size_t before_bytes = arena_size_bytes(arena);
     TRY(parquet_writer_finish(writer->file, arena, &output.metrics, err));
     VEC_PUSH(arena, &writer->group->outputs, output);
+    writer->metrics_bytes += arena_size_bytes(arena) - before_bytes;
     writer->finished_end = writer->end;
     writer->finished_input_bytes = writer->written_input_bytes;
     rolling_writer_abandon(writer);
@@ -44,21 +58,27 @@ Status rolling_writer_end_file(RollingWriter *writer, Arena *arena, Error *err) 
 static bool has_room(const RollingWriter *writer, const RowGroupPlan *plan, const EncodedChunk *chunks) {
     double size = (double)parquet_writer_size_bytes(writer->file),
            target = (double)writer->job->target_size_bytes;
+    double fullness = size / (target * LARGEST_LAST_FILE);
     for (size_t i = 0; i < writer->job->layout->leaf_count; i++)
         size += (double)(encoded_chunk_bytes(&chunks[i]) + chunks[i].bloom_filter.size +
                          chunks[i].column_index.size);
     double taken = (double)(writer->written_input_bytes + plan->input_bytes - writer->finished_input_bytes);
     double all = (double)(writer->input_bytes - writer->finished_input_bytes);
-    return size <= target * LARGEST_FILE ||
-           (size <= target * LARGEST_LAST_FILE && size * all <= target * LARGEST_LAST_FILE * taken);
+    bool holds_rest = size * all <= target * LARGEST_LAST_FILE * taken;
+    if (holds_rest || !plan->curve_start.present)
+        return size <= target * (holds_rest ? LARGEST_LAST_FILE : LARGEST_FILE);
+    return size <= target * LARGEST_LAST_FILE &&
+           !curve_should_end(writer->curve_start, (uint64_t)plan->curve_start.value, fullness);
 }
 
 Status rolling_writer_add(RollingWriter *writer, Arena *arena, const RowGroupPlan *plan,
                           const EncodedChunk *chunks, Error *err) {
-    if (writer->file && !has_room(writer, plan, chunks))
+    if (writer->file && (plan->partition || !has_room(writer, plan, chunks)))
         TRY(rolling_writer_end_file(writer, arena, err));
+    if (plan->partition)
+        writer->partition = partition_copy(arena, writer->group->new_spec, plan->partition);
     if (!writer->file)
-        TRY(begin_file(writer, err));
+        TRY(begin_file(writer, plan, err));
     TRY(parquet_writer_add_chunks(writer->file, chunks, err));
     writer->end = plan->end;
     writer->written_input_bytes += plan->input_bytes;

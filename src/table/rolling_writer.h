@@ -14,6 +14,11 @@ typedef struct {
     InputPosition finished_end, end;
     int64_t finished_input_bytes, written_input_bytes;
 
+    size_t metrics_bytes; // of the finished files, which wait in memory for the caller
+    size_t reserved_bytes;
+
+    const Value *partition; // if rows are moving to another spec
+    uint64_t curve_start;
     const char *location;
     Upload *upload;
     ParquetWriter *file;
@@ -23,6 +28,8 @@ RollingWriter rolling_writer_make(const RewriteJob *job, GMutex *naming_lock, Re
                                   size_t group_index);
 // Removes the open file, if any. The writer can go on from `finished_end`.
 void rolling_writer_abandon(RollingWriter *writer);
+// The same, and stops counting the outputs against the budget.
+void rolling_writer_clear(RollingWriter *writer);
 
 // The group's outputs are allocated in `arena`.
 MUST_USE Status rolling_writer_add(RollingWriter *writer, Arena *arena, const RowGroupPlan *plan,

@@ -11,50 +11,66 @@ static void segment_clear(void *segment) {
     source_free(((Segment *)segment)->source);
 }
 
-static RowGroupPlan *plan_new(const Layout *layout) {
-    RowGroupPlan *plan = g_malloc0(sizeof *plan + layout->leaf_count * sizeof *plan->leaf_bytes);
+RowGroupPlan *row_group_plan_new(Budget *budget, const Layout *layout) {
+    RowGroupPlan *plan = g_malloc0(sizeof *plan + (layout->leaf_count + 1) * sizeof *plan->leaf_bytes);
     plan->segments = g_array_new(FALSE, FALSE, sizeof(Segment));
     g_array_set_clear_func(plan->segments, segment_clear);
+    plan->order.budget = budget;
     return plan;
 }
 
 void row_group_plan_release_sources(RowGroupPlan *plan) {
     g_clear_pointer(&plan->segments, g_array_unref);
+    buffer_free(&plan->order);
 }
 
 void row_group_plan_free(RowGroupPlan *plan) {
-    if (plan)
-        row_group_plan_release_sources(plan);
+    if (!plan)
+        return;
+    row_group_plan_release_sources(plan);
+    g_clear_pointer(&plan->arena, arena_free);
     g_free(plan);
 }
 
-RowGroupPlanner row_group_planner_make(RowGroupLimits limits, const SourceFile *inputs, size_t count) {
+int64_t input_expected_rows(const SourceFile *file) {
+    int64_t rows = CLAMP(file->record_count, 0, (int64_t)1 << 36);
+    return rows - position_set_count(file->deleted, 0, rows);
+}
+
+RowGroupLimits row_group_limits_for(const Layout *layout, const WriteOptions *options,
+                                    int64_t target_size_bytes, size_t memory_bytes, const SourceFile *inputs,
+                                    size_t count) {
     double rows = 1, bytes = 1;
     for (size_t i = 0; i < count; i++) {
-        rows += (double)MAX(inputs[i].record_count, 0);
-        bytes += (double)MAX(inputs[i].size_bytes, 0);
+        double live = (double)input_expected_rows(&inputs[i]);
+        rows += live;
+        bytes += (double)MAX(inputs[i].size_bytes, 0) *
+                 (inputs[i].deleted ? live / (double)MAX(inputs[i].record_count, 1) : 1);
     }
-    double files = MAX(bytes / (double)limits.target_size_bytes, 1);
+    double files = MAX(bytes / (double)target_size_bytes, 1);
     double goal = CLAMP(rows / files / ROW_GROUPS_PER_FILE, FEWEST_ROWS, MOST_ROWS);
     if (rows > goal && rows < goal * ROW_GROUPS_PER_FILE) // leave no short one at the end
         goal = rows / (double)(int64_t)(rows / goal + 0.5);
-    const WriteOptions *options = limits.options;
-    size_t most_bytes = MIN((size_t)options->row_group_bytes, limits.memory_bytes);
+    size_t most_bytes = MIN((size_t)options->row_group_bytes, memory_bytes);
     if (files > 1)
-        most_bytes = MIN(most_bytes, (size_t)limits.target_size_bytes / FEWEST_ROW_GROUPS_PER_TARGET);
-    return (RowGroupPlanner){limits, (int64_t)goal,
-                             options->row_group_rows ? options->row_group_rows : INT64_MAX,
-                             MAX(most_bytes, 1), plan_new(limits.layout)};
+        most_bytes = MIN(most_bytes, (size_t)target_size_bytes / FEWEST_ROW_GROUPS_PER_TARGET);
+    int64_t most_rows = options->row_group_rows ? options->row_group_rows : INT64_MAX;
+    return (RowGroupLimits){layout,    options->codec,     (int64_t)goal,
+                            most_rows, MAX(most_bytes, 1), memory_bytes};
+}
+
+RowGroupPlanner row_group_planner_make(Budget *budget, RowGroupLimits limits) {
+    return (RowGroupPlanner){limits, row_group_plan_new(budget, limits.layout)};
 }
 
 void row_group_planner_clear(RowGroupPlanner *planner) {
     g_clear_pointer(&planner->open, row_group_plan_free);
 }
 
-static size_t estimate_leaf(const RowGroupPlanner *planner, const Source *source, size_t row_group,
+static size_t estimate_leaf(const RowGroupLimits *limits, const Source *source, size_t row_group,
                             size_t leaf) {
     StoredSize size = source_leaf_size(source, row_group, leaf);
-    Codec codec = planner->limits.options->codec;
+    Codec codec = limits->codec;
     int64_t bytes = size.compressed_bytes;
     if (size.codec != codec)
         bytes =
@@ -64,7 +80,7 @@ static size_t estimate_leaf(const RowGroupPlanner *planner, const Source *source
 
 static void close_plan(RowGroupPlanner *planner, GQueue *plans) {
     g_queue_push_tail(plans, planner->open);
-    planner->open = plan_new(planner->limits.layout);
+    planner->open = row_group_plan_new(planner->open->order.budget, planner->limits.layout);
 }
 
 // Writers check a row group's size only after passing it, so an input may be a little over the limit.
@@ -75,9 +91,9 @@ static size_t with_tolerance(size_t size_bytes) {
 static bool is_full_before(const RowGroupPlanner *planner, int64_t rows, size_t size_bytes) {
     const RowGroupPlan *open = planner->open;
     return open->row_count &&
-           (rows >= planner->goal_rows || open->row_count + rows / 2 > planner->goal_rows ||
-            rows > planner->most_rows - open->row_count ||
-            open->output_bytes + size_bytes > planner->most_bytes ||
+           (rows >= planner->limits.goal_rows || open->row_count + rows / 2 > planner->limits.goal_rows ||
+            rows > planner->limits.most_rows - open->row_count ||
+            open->output_bytes + size_bytes > planner->limits.most_bytes ||
             open->source_bytes > planner->limits.memory_bytes);
 }
 
@@ -85,52 +101,58 @@ static size_t share_of(size_t whole, int64_t part, int64_t total) {
     return part == total ? whole : (size_t)((double)whole * (double)part / (double)total);
 }
 
+void row_group_plan_add(RowGroupPlan *plan, const RowGroupLimits *limits, Segment segment,
+                        int64_t live_rows) {
+    size_t row_group = segment.rows.row_group;
+    int64_t total = source_row_count(segment.source, row_group);
+    for (size_t leaf = 0; leaf < limits->layout->leaf_count; leaf++) {
+        size_t size_bytes =
+            share_of(estimate_leaf(limits, segment.source, row_group, leaf), live_rows, total);
+        plan->leaf_bytes[leaf] += size_bytes;
+        plan->output_bytes += size_bytes;
+    }
+    segment.source = source_share(segment.source);
+    g_array_append_val(plan->segments, segment);
+    plan->row_count += live_rows;
+}
+
 typedef struct {
     Source *source;
     const SourceFile *file;
     int64_t row_count;
     InputPosition next;
+    bool is_used;
 } Input;
-
-static void add_segment(RowGroupPlanner *planner, Input *input, RowRange rows) {
-    RowGroupPlan *plan = planner->open;
-    int64_t total = source_row_count(input->source, rows.row_group);
-    for (size_t leaf = 0; leaf < planner->limits.layout->leaf_count; leaf++) {
-        size_t size_bytes =
-            share_of(estimate_leaf(planner, input->source, rows.row_group, leaf), rows.row_count, total);
-        plan->leaf_bytes[leaf] += size_bytes;
-        plan->output_bytes += size_bytes;
-    }
-    Segment segment = {source_share(input->source), rows};
-    g_array_append_val(plan->segments, segment);
-    plan->row_count += rows.row_count;
-    plan->input_bytes +=
-        (int64_t)share_of((size_t)MAX(input->file->size_bytes, 0), rows.row_count, input->row_count);
-    input->next.row += rows.row_count;
-    plan->end = input->next;
-}
 
 static void add_row_group(RowGroupPlanner *planner, Input *input, size_t row_group, int64_t first_row,
                           GQueue *plans) {
+    const RowGroupLimits *limits = &planner->limits;
     int64_t total = source_row_count(input->source, row_group);
     size_t size_bytes = 0;
-    for (size_t leaf = 0; leaf < planner->limits.layout->leaf_count; leaf++)
-        size_bytes += estimate_leaf(planner, input->source, row_group, leaf);
-    int64_t parts = size_bytes > with_tolerance(planner->most_bytes)
-                        ? (int64_t)(size_bytes / planner->most_bytes) + 1
-                        : 1;
-    int64_t step = MIN((total - 1) / parts + 1, planner->most_rows);
+    for (size_t leaf = 0; leaf < limits->layout->leaf_count; leaf++)
+        size_bytes += estimate_leaf(limits, input->source, row_group, leaf);
+    int64_t parts =
+        size_bytes > with_tolerance(limits->most_bytes) ? (int64_t)(size_bytes / limits->most_bytes) + 1 : 1;
+    int64_t step = MIN((total - 1) / parts + 1, limits->most_rows);
     while (first_row < total) {
-        int64_t rows = MIN(step, total - first_row);
-        if (is_full_before(planner, rows, share_of(size_bytes, rows, total)))
+        RowRange rows = {row_group, first_row, MIN(step, total - first_row)};
+        int64_t live = source_live_rows(input->source, rows);
+        if (live && is_full_before(planner, live, share_of(size_bytes, live, total)))
             close_plan(planner, plans);
-        add_segment(planner, input, (RowRange){row_group, first_row, rows});
-        first_row += rows;
+        RowGroupPlan *plan = planner->open;
+        input->is_used |= live > 0;
+        if (live)
+            row_group_plan_add(plan, limits, (Segment){input->source, rows}, live);
+        plan->input_bytes +=
+            (int64_t)share_of((size_t)MAX(input->file->size_bytes, 0), rows.row_count, input->row_count);
+        input->next.row += rows.row_count;
+        plan->end = input->next;
+        first_row += rows.row_count;
     }
 }
 
-void row_group_planner_add(RowGroupPlanner *planner, Source *source, const SourceFile *file,
-                           InputPosition from, GQueue *plans) {
+size_t row_group_planner_add(RowGroupPlanner *planner, Source *source, const SourceFile *file,
+                             InputPosition from, GQueue *plans) {
     Input input = {source, file, source_total_rows(source), from};
     int64_t skipped = from.row;
     for (size_t i = 0; i < source_row_group_count(source); i++) {
@@ -138,9 +160,13 @@ void row_group_planner_add(RowGroupPlanner *planner, Source *source, const Sourc
         skipped -= MIN(skipped, source_row_count(source, i));
     }
     planner->open->end = (InputPosition){from.input + 1};
-    planner->open->source_bytes += source_memory_bytes(source);
+    // A file whose rows are all deleted is in no plan.
+    size_t held_bytes = input.is_used ? source_memory_bytes(source) : 0;
+    planner->open->source_bytes += held_bytes;
+    return held_bytes;
 }
 
 void row_group_planner_finish(RowGroupPlanner *planner, GQueue *plans) {
+    planner->open->ends_group = true;
     g_queue_push_tail(plans, g_steal_pointer(&planner->open));
 }

@@ -1,5 +1,7 @@
 #include "table/rows.h"
 
+#include "format/parquet/values.h"
+
 // A position in one leaf's levels.
 typedef struct {
     const Leaf *leaf;
@@ -93,29 +95,6 @@ static MUST_USE Status charge(RowReader *reader, size_t size_bytes, Error *err) 
     return SINTER_OK;
 }
 
-static __int128 load_big_endian(Str bytes) {
-    unsigned __int128 value = bytes.data[0] & 0x80 ? ~(unsigned __int128)0 : 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        value = value << 8 | bytes.data[i];
-    return (__int128)value;
-}
-
-static Value decode_value(const Leaf *leaf, Str bytes) {
-    bool is_decimal = leaf->field->type.kind == TYPE_DECIMAL;
-    int64_t integer;
-    float single;
-    double real;
-    switch (leaf->physical) {
-    case PHYSICAL_BOOLEAN: return (Value){.integer = bytes.data[0] != 0};
-    case PHYSICAL_INT32: integer = (int32_t)load_u32(bytes.data); break;
-    case PHYSICAL_INT64: integer = (int64_t)load_u64(bytes.data); break;
-    case PHYSICAL_FLOAT: memcpy(&single, bytes.data, sizeof single); return (Value){.real = single};
-    case PHYSICAL_DOUBLE: memcpy(&real, bytes.data, sizeof real); return (Value){.real = real};
-    default: return is_decimal ? (Value){.unscaled = load_big_endian(bytes)} : (Value){.bytes = bytes};
-    }
-    return is_decimal ? (Value){.unscaled = integer} : (Value){.integer = integer};
-}
-
 static MUST_USE Status read_value(RowReader *reader, Cursor *cursor, Cell *out, Error *err) {
     Str bytes = batch_value(&cursor->batch, cursor->value++);
     cursor->level++;
@@ -124,7 +103,7 @@ static MUST_USE Status read_value(RowReader *reader, Cursor *cursor, Cell *out, 
         TRY(charge(reader, bytes.size + 16, err));
         bytes = arena_copy(reader->row_arena, bytes);
     }
-    out->value = decode_value(cursor->leaf, bytes);
+    out->value = values_decode(cursor->leaf, bytes);
     return SINTER_OK;
 }
 

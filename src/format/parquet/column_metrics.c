@@ -1,6 +1,6 @@
 #include "format/parquet/column_metrics.h"
 
-#include "format/value.h"
+#include "format/parquet/values.h"
 
 Status leaf_totals_add(LeafTotals *totals, const Leaf *leaf, const EncodedChunk *chunk, Error *err) {
     totals->size_bytes += (int64_t)encoded_chunk_bytes(chunk);
@@ -14,13 +14,7 @@ static Str serialise(Arena *arena, const Leaf *leaf, Str plain) {
     const Type *type = &leaf->field->type;
     if (type->kind != TYPE_DECIMAL)
         return plain.data ? arena_copy(arena, plain) : plain;
-    Value value = {0};
-    if (leaf->physical == PHYSICAL_INT32)
-        value.unscaled = (int32_t)load_u32(plain.data);
-    else if (leaf->physical == PHYSICAL_INT64)
-        value.unscaled = (int64_t)load_u64(plain.data);
-    else if (!value_from_bytes(type, plain, &value))
-        return (Str){0};
+    Value value = values_decode(leaf, plain);
     ValueScratch scratch;
     return arena_copy(arena, value_to_bytes(type, &value, &scratch));
 }

@@ -22,6 +22,7 @@ typedef struct {
     size_t page_bytes, page_rows, dictionary_bytes, bloom_max_bytes;
     // The table sets a page limit itself, so pages that pass it are never copied.
     bool page_limits_are_strict;
+    bool is_scratch;           // only we will read it, and all of it, so bounds are not looked for
     const LeafOptions *leaves; // one for each of the layout's
     Str schema_json;           // for the footer's `iceberg.schema`; the caller may set it
 } WriteOptions;

@@ -160,20 +160,15 @@ static MUST_USE Status count_batch(PageWriter *writer, const LeafBatch *batch, E
     writer->level_count += batch->level_count;
     writer->value_count += batch->value_count;
     writer->row_count += batch->row_count;
+    if (writer->options->is_scratch)
+        return SINTER_OK;
     return bounds_add_batch(&writer->bounds, &writer->finder, batch, err);
 }
 
 static MUST_USE Status add_levels(PageWriter *writer, const LeafBatch *batch, Error *err) {
     if (batch->rep)
         TRY(buffer_append(&writer->rep, batch->rep, batch->level_count, err));
-    Buffer *def = &writer->def;
-    if (!batch->def && def->size == 0)
-        return SINTER_OK;
-    size_t present = writer->level_count - def->size + (batch->def ? 0 : batch->level_count);
-    TRY(buffer_reserve(def, present, err));
-    memset(buffer_end(def), writer->leaf->max_def, present);
-    def->size += present;
-    return batch->def ? buffer_append(def, batch->def, batch->level_count, err) : SINTER_OK;
+    return levels_append_def(&writer->def, writer->level_count, batch, writer->leaf->max_def, err);
 }
 
 static void put_indices(const Indexing *indexing, size_t count, uint32_t *restrict to) {

@@ -44,3 +44,14 @@ void slice_drop(LeafBatch *batch, const LeafBatch *front) {
     else if (front->value_count)
         batch->values = values_slice(batch->values, front->value_count, batch->value_count);
 }
+
+Status levels_append_def(Buffer *def, size_t level_count, const LeafBatch *batch, uint8_t max_def,
+                         Error *err) {
+    if (!batch->def && def->size == 0)
+        return SINTER_OK;
+    size_t present = level_count - def->size + (batch->def ? 0 : batch->level_count);
+    TRY(buffer_reserve(def, present, err));
+    memset(buffer_end(def), max_def, present);
+    def->size += present;
+    return batch->def ? buffer_append(def, batch->def, batch->level_count, err) : SINTER_OK;
+}

@@ -70,6 +70,29 @@ Status values_view(Str bytes, uint32_t width, size_t count, Buffer *offsets, Val
     return SINTER_OK;
 }
 
+static __int128 load_big_endian(Str bytes) {
+    unsigned __int128 value = bytes.data[0] & 0x80 ? ~(unsigned __int128)0 : 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        value = value << 8 | bytes.data[i];
+    return (__int128)value;
+}
+
+Value values_decode(const Leaf *leaf, Str bytes) {
+    bool is_decimal = leaf->field->type.kind == TYPE_DECIMAL;
+    int64_t integer;
+    float single;
+    double real;
+    switch (leaf->physical) {
+    case PHYSICAL_BOOLEAN: return (Value){.integer = bytes.data[0] != 0};
+    case PHYSICAL_INT32: integer = (int32_t)load_u32(bytes.data); break;
+    case PHYSICAL_INT64: integer = (int64_t)load_u64(bytes.data); break;
+    case PHYSICAL_FLOAT: memcpy(&single, bytes.data, sizeof single); return (Value){.real = single};
+    case PHYSICAL_DOUBLE: memcpy(&real, bytes.data, sizeof real); return (Value){.real = real};
+    default: return is_decimal ? (Value){.unscaled = load_big_endian(bytes)} : (Value){.bytes = bytes};
+    }
+    return is_decimal ? (Value){.unscaled = integer} : (Value){.integer = integer};
+}
+
 void values_put_decimal(const Leaf *leaf, __int128 unscaled, uint8_t *to) {
     for (uint32_t i = 0; i < leaf->width; i++, unscaled >>= 8)
         to[leaf->physical == PHYSICAL_FIXED ? leaf->width - 1 - i : i] = (uint8_t)unscaled;

@@ -45,6 +45,8 @@ void values_gather(const Values *values, const uint32_t *indices, size_t count, 
 MUST_USE Status values_view(Str bytes, uint32_t width, size_t count, Buffer *offsets, Values *out,
                             Error *err);
 
+// The value that `leaf` stores as `bytes`, which it borrows.
+Value values_decode(const Leaf *leaf, Str bytes);
 // One value, as `leaf` stores it, in `arena`.
 Values values_of_constant(Arena *arena, const Leaf *leaf, const Value *value);
 // Writes an unscaled decimal as `leaf` stores it.
