@@ -105,16 +105,17 @@ static MUST_USE Status skip_to_row(ChunkReader *reader, Source *source, int64_t 
 }
 
 Status chunk_reader_start(ChunkReader *reader, Source *source, const ChunkInfo *chunk,
-                          const FileColumn *column, int64_t first_row, Error *err) {
+                          const FileColumn *column, RowRange rows, Error *err) {
     reader->column = column;
     reader->levels_read = reader->rows_read = 0;
     reader->has_dictionary = false;
-    page_reader_start(&reader->pages, source, chunk);
+    double share = (double)rows.row_count / (double)MAX(source_row_count(source, rows.row_group), 1);
+    page_reader_start(&reader->pages, source, chunk, share);
     PageHeader header;
     TRY(page_reader_peek(&reader->pages, &header, err));
     if (header.type == PAGE_DICTIONARY)
         TRY(read_dictionary(reader, &header, err));
-    return first_row ? skip_to_row(reader, source, first_row, err) : SINTER_OK;
+    return rows.first_row ? skip_to_row(reader, source, rows.first_row, err) : SINTER_OK;
 }
 
 // Takes a version 1 page's levels from the front of `*body`.

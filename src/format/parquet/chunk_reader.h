@@ -25,9 +25,9 @@ typedef struct {
 ChunkReader chunk_reader_make(Budget *budget, Codecs *codecs);
 void chunk_reader_clear(ChunkReader *reader);
 
-// Reads the dictionary, and moves as close to `first_row` as is possible without decoding.
+// Reads the dictionary, and moves as close to the first of `rows` as is possible without decoding.
 MUST_USE Status chunk_reader_start(ChunkReader *reader, Source *source, const ChunkInfo *chunk,
-                                   const FileColumn *column, int64_t first_row, Error *err);
+                                   const FileColumn *column, RowRange rows, Error *err);
 
 static inline bool chunk_reader_is_done(const ChunkReader *reader) {
     return reader->levels_read == reader->pages.chunk->level_count;

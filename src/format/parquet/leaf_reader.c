@@ -148,8 +148,7 @@ static MUST_USE Status begin(LeafReader *reader, Error *err) {
     if (!levels->column || reader->unshredder)
         return SINTER_OK;
     const ChunkInfo *chunk = footer_chunk(&reader->source->footer, reader->rows.row_group, levels->index);
-    TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows.first_row,
-                           err));
+    TRY(chunk_reader_start(&reader->chunk, reader->source, chunk, levels->column, reader->rows, err));
     if (reader->is_filled || !reader->chunk.has_dictionary)
         return SINTER_OK;
     reader->dictionary = reader->chunk.dictionary;

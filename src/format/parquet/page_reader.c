@@ -9,7 +9,9 @@ enum {
     LARGEST_HEADER_BYTES = 16 * 1024 * 1024, // statistics can make a header as large as two values
 };
 
-void page_reader_start(PageReader *reader, const Source *source, const ChunkInfo *chunk) {
+void page_reader_start(PageReader *reader, const Source *source, const ChunkInfo *chunk, double share) {
+    reader->wanted_bytes =
+        (int64_t)MIN((double)chunk->compressed_bytes * share, WINDOW_BYTES) + SMALLEST_WINDOW_BYTES;
     reader->source = source;
     reader->chunk = chunk;
     reader->offset_bytes = chunk->start_bytes;
@@ -31,7 +33,7 @@ static MUST_USE Status view(PageReader *reader, size_t wanted, Str *out, Error *
     if (offset < reader->window_start_bytes || offset + needed > window_end) {
         // A scan has a window open for every column at once.
         size_t share = budget_limit_bytes(reader->window.budget) / 8 / source->layout->leaf_count;
-        int64_t usual = (int64_t)CLAMP(share, SMALLEST_WINDOW_BYTES, WINDOW_BYTES);
+        int64_t usual = MIN((int64_t)CLAMP(share, SMALLEST_WINDOW_BYTES, WINDOW_BYTES), reader->wanted_bytes);
         int64_t chunk_left = reader->chunk->start_bytes + reader->chunk->compressed_bytes - offset;
         int64_t length = MIN(MAX(needed + USUAL_HEADER_BYTES, MIN(chunk_left, usual)), left);
         ReadRequest request = {source->file.location, READ_RANGE, offset, length, .into = &reader->window};

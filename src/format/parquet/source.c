@@ -6,6 +6,7 @@ enum {
     TAIL_BYTES = 64 * 1024, // holds most footers
     NARROW_SHARE = 4,       // with at most one column in this many wanted, only their chunks are fetched
     LARGEST_WHOLE_BYTES = 8 * 1024 * 1024,
+    MOST_BOOKMARKS = 256, // for one chunk
 };
 
 struct Binder {
@@ -229,7 +230,7 @@ StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf)
     return size;
 }
 
-// Threads that read neighbouring ranges finish in any order, so every bookmark is kept, in order of rows.
+// Threads that read neighbouring ranges finish in any order, so many bookmarks are kept, in order of rows.
 static size_t bookmarks_up_to(const GArray *bookmarks, int64_t row) {
     size_t count = bookmarks ? bookmarks->len : 0;
     while (count && g_array_index(bookmarks, Bookmark, count - 1).rows_before > row)
@@ -256,4 +257,6 @@ void source_set_bookmark(Source *source, const ChunkInfo *chunk, Bookmark bookma
     size_t place = bookmarks_up_to(bookmarks, bookmark.rows_before);
     if (place == 0 || g_array_index(bookmarks, Bookmark, place - 1).offset_bytes != bookmark.offset_bytes)
         g_array_insert_val(bookmarks, (guint)place, bookmark);
+    if (bookmarks->len > MOST_BOOKMARKS)
+        g_array_remove_index(bookmarks, 0);
 }

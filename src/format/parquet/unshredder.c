@@ -142,7 +142,7 @@ static MUST_USE Status start(Unshredder *self, Error *err) {
     for (size_t i = 0, column = group->first_column; i < group->column_count; i++, column++) {
         const ChunkInfo *chunk = footer_chunk(&self->source->footer, self->rows.row_group, column);
         TRY(chunk_reader_start(&cursors[i].chunk, self->source, chunk, &self->shredding->columns[column],
-                               self->rows.first_row, err));
+                               self->rows, err));
         TRY(seek(&cursors[i], self->rows.first_row, err));
     }
     return SINTER_OK;
