@@ -128,6 +128,32 @@ static void test_partitions_of_an_unknown_transform_stay_apart(void) {
     g_assert_true(partition_equal(&spec, entries.items[0].file.partition, entries.items[2].file.partition));
 }
 
+// The partition value `text`, written when its column had one type and read now that it has another.
+static Status read_partition(const char *then, const char *now, const char *text, const char **out) {
+    const PartitionSpec *old = spec_of(arena, schema_of(arena, then), "identity c");
+    const PartitionSpec *new = spec_of(arena, schema_of(arena, now), "identity c");
+    g_autoptr(ManifestWriter) writer = NULL;
+    ASSERT_OK(manifest_writer_new(budget, &(ManifestWriterOptions){3, MANIFEST_DATA, old}, &writer, err));
+    Value value = value_of(arena, &old->fields[0].type, text);
+    ASSERT_OK(manifest_writer_add(writer, &(DataFile){.location = "f", .partition = &value}, 1, err));
+    Str avro;
+    ManifestFile file;
+    ASSERT_OK(manifest_writer_finish(writer, arena, "m", &avro, &file, err));
+    ManifestEntries entries;
+    TRY(manifest_read_all(budget, arena, avro, &file, new, &entries, err));
+    *out = text_of(arena, &new->fields[0].type, entries.items[0].file.partition);
+    return SINTER_OK;
+}
+
+static void test_partitions_in_nanoseconds(void) {
+    const char *text = NULL;
+    ASSERT_OK(read_partition("c timestamptz_ns", "c timestamptz_ns", "1969-12-31 23:59:59.999999999", &text));
+    g_assert_cmpstr(text, ==, "1969-12-31T23:59:59.999999999+00:00");
+    ASSERT_OK(read_partition("c date", "c timestamp_ns", "2262-04-11", &text));
+    g_assert_cmpstr(text, ==, "2262-04-11T00:00:00");
+    ASSERT_FAILS(read_partition("c date", "c timestamp_ns", "2262-04-12", &text), SINTER_CORRUPT, "type");
+}
+
 static Status add_snapshot(const char *row_ids, int64_t *next_row_id) {
     static const char TABLE[] =
         "{'format-version': 3, 'table-uuid': 'u', 'location': '/t', 'last-sequence-number': 0, "
@@ -225,6 +251,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/v3/row-ids/metadata", test_a_row_id_is_never_taken_twice);
     g_test_add_func("/v3/vectors", test_new_position_deletes_are_vectors);
     g_test_add_func("/v3/unknown-transform", test_partitions_of_an_unknown_transform_stay_apart);
+    g_test_add_func("/v3/nanosecond-partitions", test_partitions_in_nanoseconds);
     g_test_add_func("/v3/spatial-types", test_spatial_types_in_every_spelling);
     g_test_add_func("/v3/defaults", test_defaults_that_cannot_be_are_refused);
     g_test_add_func("/v3/lineage-columns", test_lineage_columns_take_no_name_and_no_metrics_from_the_table);
