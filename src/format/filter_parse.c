@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-enum { EXCERPT_CHARACTERS = 30 };
-
 typedef struct {
     Arena *arena, *scratch;
     const Schema *schema;
@@ -324,18 +322,6 @@ static Status parse_clause(Parser *parser, const FilterNode **out, Error *err) {
     return parser->token.kind == TOKEN_END ? SINTER_OK : expected(parser, "AND, OR or nothing more", err);
 }
 
-static void point_at(const char *text, const char *place, Error *err) {
-    if (!*place) {
-        error_prefix(err, "the condition, at its end");
-        return;
-    }
-    const char *end = place;
-    for (int i = 0; i < EXCERPT_CHARACTERS && *end && !strchr("\r\n", *end); i++)
-        end = g_utf8_next_char(end);
-    error_prefix(err, "the condition, at character %ld (%.*s%s)", g_utf8_pointer_to_offset(text, place) + 1,
-                 (int)(end - place), place, *end ? "..." : "");
-}
-
 Status filter_parse(Arena *arena, const Schema *schema, const char *text, const Filter **out, Error *err) {
     if (strlen(text) > FILTER_MAX_BYTES)
         return FAIL(err, SINTER_INVALID, "the condition is longer than %d bytes", FILTER_MAX_BYTES);
@@ -349,7 +335,7 @@ Status filter_parse(Arena *arena, const Schema *schema, const char *text, const 
     const FilterNode *root = NULL;
     Status status = parse_clause(&parser, &root, err);
     if (status != SINTER_OK) {
-        point_at(text, parser.blamed ? parser.blamed : parser.token.start, err);
+        token_blame("the condition", text, parser.blamed ? parser.blamed : parser.token.start, err);
         return status;
     }
     Filter *filter = ARENA_NEW(arena, Filter, 1);

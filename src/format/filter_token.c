@@ -2,6 +2,8 @@
 
 #include "format/value.h"
 
+enum { EXCERPT_CHARACTERS = 30 };
+
 typedef struct {
     const char *open, *close;
     TokenKind kind;
@@ -101,4 +103,16 @@ void token_append_text(GString *out, Token token) {
             at += size;
         g_string_append_c(out, *at);
     }
+}
+
+void token_blame(const char *subject, const char *text, const char *place, Error *err) {
+    if (!*place) {
+        error_prefix(err, "%s, at its end", subject);
+        return;
+    }
+    const char *end = place;
+    for (int i = 0; i < EXCERPT_CHARACTERS && *end && !strchr("\r\n", *end); i++)
+        end = g_utf8_next_char(end);
+    error_prefix(err, "%s, at character %ld (%.*s%s)", subject, g_utf8_pointer_to_offset(text, place) + 1,
+                 (int)(end - place), place, *end ? "..." : "");
 }

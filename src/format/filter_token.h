@@ -1,4 +1,4 @@
-// format/filter_token.h: splits a condition into tokens. No state; any thread may call.
+// format/filter_token.h: splits a condition or a sort order into tokens. No state; any thread may call.
 #pragma once
 #include "base/base.h"
 
@@ -24,3 +24,5 @@ Token token_scan(const char *at);
 bool token_is(Token token, const char *text);
 // Appends it without its quotes.
 void token_append_text(GString *out, Token token);
+// Puts in front of the message where in `text` the fault is: "the condition, at character 5 (x = 1): ".
+void token_blame(const char *subject, const char *text, const char *place, Error *err);

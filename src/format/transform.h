@@ -20,6 +20,10 @@ typedef struct {
     const char *name;  // as the metadata spells it: "bucket[16]"
 } Transform;
 
+static inline bool transform_equal(const Transform *a, const Transform *b) {
+    return a->kind == b->kind && a->parameter == b->parameter;
+}
+
 // Borrows `name`. Whatever is not understood is TRANSFORM_UNKNOWN.
 Transform transform_parse(const char *name);
 // Whether we can compute the transform of this type.
