@@ -63,6 +63,10 @@ typedef struct {
     void (*warning)(void *user, const char *message);
     // Takes the rows of a scan that has no output file. Returns 0, or an errno value that fails the scan.
     int (*write)(void *user, const void *data, size_t size_bytes);
+
+    // Where sorting and large sets of deletes put what does not fit in memory. The files have no names, so
+    // none outlives the process. By default $TMPDIR, or /tmp.
+    const char *spill_folder;
 } sinter_lake_options;
 
 #define SINTER_LAKE_OPTIONS_INIT                                                                             \

@@ -6,7 +6,6 @@
 // The lists in a result stop here, so that it stays small however large the table. The counts are complete.
 enum { MAX_LISTED = 10000 };
 
-static const char *const STRATEGIES[] = {"auto", "binpack", NULL};
 static const char *const ENGINES[] = {"native", NULL};
 
 static const Parameter PARAMETERS[] = {
@@ -19,10 +18,18 @@ static const Parameter PARAMETERS[] = {
     {"branch", PARAMETER_TEXT, "NAME", "The branch to compact", .default_text = MAIN_BRANCH},
     {"min_input_files", PARAMETER_INTEGER, "N",
      "The fewest small files in a partition that are worth merging", .default_text = "2", .minimum = 1},
+    {"min_delete_files", PARAMETER_INTEGER, "N",
+     "With this many on one file, equality deletes are applied and position deletes are merged",
+     .default_text = "5", .minimum = 1},
+    {"deleted_percent", PARAMETER_PERCENT, "PERCENT", "Rewrite a file with this share of its rows deleted",
+     .default_text = "30", .minimum = 1, .maximum = 100},
     {"all_files", PARAMETER_FLAG, NULL, "Also rewrite files that are already fine"},
     {"verify", PARAMETER_FLAG, NULL, "Read the new files back and compare every row before committing"},
-    {"strategy", PARAMETER_CHOICE, "STRATEGY", "How to arrange rows; both keep their order",
-     .default_text = "auto", .choices = STRATEGIES},
+    {"strategy", PARAMETER_CHOICE, "STRATEGY",
+     "How to arrange rows; auto sorts if the table or --sort-by gives an order", .default_text = "auto",
+     .choices = STRATEGY_NAMES},
+    {"sort_by", PARAMETER_TEXT, "KEYS",
+     "Such as 'region, day(ts) desc nulls last' (default: the table's sort order)"},
     {"engine", PARAMETER_CHOICE, "ENGINE", "What does the work", .default_text = "native",
      .choices = ENGINES},
     DRY_RUN_PARAMETER,
@@ -30,11 +37,13 @@ static const Parameter PARAMETERS[] = {
 };
 
 const ResultField COMPACT_GROUP_RESULT[] = {
-    {"partition", RESULT_TEXT, "partition", "Its partition; null if the table has none"},
+    {"partition", RESULT_TEXT, "partition", "Its first file's partition; null if that has none"},
     {"files", RESULT_COUNT, "files", "Files to rewrite"},
     {"rows", RESULT_COUNT, "rows", "Their rows"},
     {"bytes", RESULT_BYTES, "size", "Their size"},
     {"reason", RESULT_TEXT, "why", "Why they are rewritten, for people"},
+    {"reason_code", RESULT_TEXT, NULL, "The same as a code"},
+    {"deletes_only", RESULT_FLAG, NULL, "Whether the files stay, and only their position deletes are merged"},
     {0},
 };
 
@@ -55,12 +64,22 @@ const ResultField COMPACT_RESULT[] = {
     {"table", RESULT_TEXT, NULL, "The table"},
     {"branch", RESULT_TEXT, NULL, "The branch"},
     {"dry_run", RESULT_FLAG, NULL, "Whether this is only a plan, in which what comes out is an estimate"},
-    {"files_in", RESULT_COUNT, NULL, "Files replaced"},
-    {"files_out", RESULT_COUNT, NULL, "Files written"},
+    {"strategy", RESULT_TEXT, NULL, "binpack, sort, z-order or hilbert"},
+    {"sort_by", RESULT_TEXT, NULL, "The order of the new files; null with binpack"},
+    {"sort_order_id", RESULT_INTEGER, NULL, "Its id, if it is one of the table's"},
+    {"files_in", RESULT_COUNT, NULL, "Data files replaced"},
+    {"files_out", RESULT_COUNT, NULL, "Data files written"},
     {"bytes_in", RESULT_BYTES, NULL, "Size of the files replaced"},
     {"bytes_out", RESULT_BYTES, NULL, "Size of the files written"},
     {"rows", RESULT_COUNT, NULL, "Rows rewritten"},
-    {"snapshot_id", RESULT_SNAPSHOT_ID, NULL, "The new snapshot; null if nothing was committed"},
+    {"rows_deleted", RESULT_COUNT, NULL, "Rows left out of the new files"},
+    {"delete_files_in", RESULT_COUNT, NULL, "Delete files and deletion vectors removed"},
+    {"delete_files_out", RESULT_COUNT, NULL, "Delete files and deletion vectors written"},
+    {"deletes_carried", RESULT_COUNT, NULL,
+     "Rows that others deleted by position meanwhile, and that stay so"},
+    {"commits", RESULT_COUNT, NULL, "Snapshots committed"},
+    {"groups_dropped", RESULT_COUNT, NULL, "Groups lost to conflicts with other writers"},
+    {"snapshot_id", RESULT_SNAPSHOT_ID, NULL, "The last new snapshot; null if nothing was committed"},
     {"base_snapshot_id", RESULT_SNAPSHOT_ID, NULL,
      "The snapshot that was planned from; null if there is none"},
     {"run_id", RESULT_TEXT, NULL, "As the new snapshot's summary has it; null if nothing was committed"},
@@ -72,6 +91,7 @@ const ResultField COMPACT_RESULT[] = {
     {"files_after", RESULT_COUNT, NULL, "The same afterwards"},
     {"bytes_before", RESULT_BYTES, NULL, "Their size"},
     {"bytes_after", RESULT_BYTES, NULL, "The same afterwards"},
+    {"delete_files_before", RESULT_COUNT, NULL, "Delete files and deletion vectors listed with them"},
     {"groups_planned", RESULT_COUNT, NULL, "Sets of files to be rewritten together"},
     {"groups", RESULT_LIST, NULL, "The first 10,000 of them", COMPACT_GROUP_RESULT},
     {"files_skipped", RESULT_COUNT, NULL, "Files that were left for a reason other than being fine"},
@@ -80,27 +100,23 @@ const ResultField COMPACT_RESULT[] = {
     {0},
 };
 
-static const char *group_reason(const FileGroup *group, int64_t target_size_bytes, bool all_files) {
-    if (all_files)
-        return "all files were asked for";
-    size_t large_count = 0;
-    for (size_t i = 0; i < group->files.count; i++)
-        large_count += group->files.items[i]->size_bytes > target_size_bytes;
-    return large_count == 0                    ? "small files"
-           : large_count == group->files.count ? "oversized files"
-                                               : "small and oversized files";
+static const char *strategy_of(const SortOrder *order) {
+    static const Strategy BY_CURVE[] = {
+        [CURVE_NONE] = STRATEGY_SORT, [CURVE_Z] = STRATEGY_Z_ORDER, [CURVE_HILBERT] = STRATEGY_HILBERT};
+    return STRATEGY_NAMES[order ? BY_CURVE[order->curve] : STRATEGY_BINPACK];
 }
 
-static json_t *list_groups(Arena *arena, const CompactPlan *plan, bool all_files) {
+static json_t *list_groups(Arena *arena, const CompactPlan *plan) {
     json_t *list = json_array();
     for (size_t i = 0; i < MIN(plan->groups.count, MAX_LISTED); i++) {
         const FileGroup *group = &plan->groups.items[i];
-        json_array_append_new(
-            list,
-            OBJECT_OF({"partition", result_partition(arena, group->partition)},
-                      {"files", result_count((int64_t)group->files.count)},
-                      {"rows", result_count(group->record_count)}, {"bytes", result_count(group->size_bytes)},
-                      {"reason", result_text(group_reason(group, plan->target_size_bytes, all_files))}));
+        json_array_append_new(list, OBJECT_OF({"partition", result_partition(arena, group->partition)},
+                                              {"files", result_count((int64_t)group->files.count)},
+                                              {"rows", result_count(group->record_count)},
+                                              {"bytes", result_count(group->size_bytes)},
+                                              {"reason", result_text(chosen_reason_text(group->reason))},
+                                              {"reason_code", result_text(chosen_reason_name(group->reason))},
+                                              {"deletes_only", json_boolean(group->deletes_only)}));
     }
     return list;
 }
@@ -137,9 +153,16 @@ Status compact_and_report(Table *table, Arena *arena, const CompactOptions *opti
     *out = RESULT_OF(
         arena, {"table", result_text(table->label)},
         {"branch", result_text(options->branch ? options->branch : MAIN_BRANCH)},
-        {"dry_run", json_boolean(options->dry_run)}, {"files_in", json_integer(result.files_in)},
-        {"files_out", json_integer(result.files_out)}, {"bytes_in", json_integer(result.bytes_in)},
-        {"bytes_out", json_integer(result.bytes_out)}, {"rows", json_integer(result.rows)},
+        {"dry_run", json_boolean(options->dry_run)}, {"strategy", result_text(strategy_of(plan->order))},
+        {"sort_by", result_text(plan->order_text)},
+        {"sort_order_id", plan->order && plan->order->id ? json_integer(plan->order->id) : json_null()},
+        {"files_in", json_integer(result.files_in)}, {"files_out", json_integer(result.files_out)},
+        {"bytes_in", json_integer(result.bytes_in)}, {"bytes_out", json_integer(result.bytes_out)},
+        {"rows", json_integer(result.rows)}, {"rows_deleted", json_integer(result.rows_deleted)},
+        {"delete_files_in", json_integer(result.delete_files_in)},
+        {"delete_files_out", json_integer(result.delete_files_out)},
+        {"deletes_carried", json_integer(result.deletes_carried)}, {"commits", json_integer(result.commits)},
+        {"groups_dropped", json_integer(result.groups_dropped)},
         {"snapshot_id", result_snapshot_id(result.snapshot_id)},
         {"base_snapshot_id", result_snapshot(plan->live->snapshot)}, {"run_id", result_text(result.run_id)},
         {"verified", json_boolean(options->verify && result.snapshot_id != NO_SNAPSHOT)},
@@ -150,8 +173,9 @@ Status compact_and_report(Table *table, Arena *arena, const CompactOptions *opti
         {"files_after", json_integer(result.files_after)},
         {"bytes_before", json_integer(result.bytes_before)},
         {"bytes_after", json_integer(result.bytes_after)},
+        {"delete_files_before", json_integer((json_int_t)plan->live->deletes.count)},
         {"groups_planned", json_integer((json_int_t)plan->groups.count)},
-        {"groups", list_groups(arena, plan, options->all_files)},
+        {"groups", list_groups(arena, plan)},
         {"files_skipped", json_integer((json_int_t)plan->skipped.count)},
         {"skip_reasons", list_skip_reasons(plan)}, {"skipped", list_skipped(plan)});
     return SINTER_OK;
@@ -164,6 +188,10 @@ static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, j
         .min_age_ms = arguments_get(arguments, "min_age")->number,
         .branch = arguments_get(arguments, "branch")->text,
         .min_input_files = arguments_get(arguments, "min_input_files")->number,
+        .strategy = (Strategy)arguments_get(arguments, "strategy")->number,
+        .sort_by = arguments_get(arguments, "sort_by")->text,
+        .min_delete_files = arguments_get(arguments, "min_delete_files")->number,
+        .deleted_percent = arguments_get(arguments, "deleted_percent")->number,
         .all_files = arguments_get(arguments, "all_files")->number,
         .verify = arguments_get(arguments, "verify")->number,
         .dry_run = arguments_get(arguments, "dry_run")->number,
@@ -175,10 +203,10 @@ static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, j
 
 const Operation COMPACT_OPERATION = {
     .name = "compact",
-    .summary = "Merge a table's small files into a few well-made ones",
-    .details =
-        "The rows and their order stay the same, and the change is one atomic commit, so others can read and "
-        "append meanwhile. The old files stay for earlier snapshots. Files with deletes are skipped.",
+    .summary = "Merge a table's small files, apply its deletes and sort its rows",
+    .details = "The table's rows stay the same, and others can read, append and delete meanwhile. The old "
+               "files stay "
+               "for earlier snapshots, and `sinter undo` brings them back.",
     .example = "compact shop.orders --target-size 256MB --verify",
     .parameters = PARAMETERS,
     .result = {.type = RESULT_OBJECT, .fields = COMPACT_RESULT},

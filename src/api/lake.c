@@ -117,11 +117,13 @@ static MUST_USE Status open_lake(const sinter_lake_options *given, sinter_lake *
     sinter_lake *lake = ARENA_NEW(arena, sinter_lake, 1);
     TRY(copy_options(given, &lake->options, err));
     TRY(describe_catalog(arena, &lake->options, &lake->catalog, err));
-    lake->context = context_new((ContextOptions){.threads = (int)lake->options.threads,
-                                                 .memory_bytes = (size_t)lake->options.memory_bytes,
-                                                 .user = &lake->options,
-                                                 .progress = forward_progress,
-                                                 .warning = forward_warning});
+    lake->context =
+        context_new((ContextOptions){.threads = (int)lake->options.threads,
+                                     .memory_bytes = (size_t)lake->options.memory_bytes,
+                                     .spill_folder = arena_strdup(arena, lake->options.spill_folder),
+                                     .user = &lake->options,
+                                     .progress = forward_progress,
+                                     .warning = forward_warning});
     lake->arena = g_steal_pointer(&arena);
     *out = lake;
     return SINTER_OK;

@@ -5,9 +5,11 @@
 #include "base/suggest.h"
 
 static const char *const TYPE_NAMES[] = {
-    [PARAMETER_FLAG] = "flag",   [PARAMETER_TEXT] = "text",         [PARAMETER_CHOICE] = "choice",
-    [PARAMETER_NAMES] = "names", [PARAMETER_INTEGER] = "integer",   [PARAMETER_SNAPSHOT_ID] = "snapshot_id",
-    [PARAMETER_SIZE] = "size",   [PARAMETER_DURATION] = "duration", [PARAMETER_PATH] = "path",
+    [PARAMETER_FLAG] = "flag",       [PARAMETER_TEXT] = "text",
+    [PARAMETER_CHOICE] = "choice",   [PARAMETER_NAMES] = "names",
+    [PARAMETER_INTEGER] = "integer", [PARAMETER_SNAPSHOT_ID] = "snapshot_id",
+    [PARAMETER_SIZE] = "size",       [PARAMETER_DURATION] = "duration",
+    [PARAMETER_PATH] = "path",       [PARAMETER_PERCENT] = "percent",
 };
 
 static MUST_USE Status parse_flag(Arena *arena, const char *text, int64_t *out, Error *err) {
@@ -19,6 +21,15 @@ static MUST_USE Status parse_flag(Arena *arena, const char *text, int64_t *out, 
             return SINTER_OK;
         }
     return FAIL(err, SINTER_INVALID, "'%.100s' is neither true nor false", text);
+}
+
+static MUST_USE Status parse_percent(Arena *arena, const char *text, int64_t *out, Error *err) {
+    char *digits = g_strstrip(arena_strdup(arena, text));
+    if (g_str_has_suffix(digits, "%"))
+        digits[strlen(digits) - 1] = '\0';
+    if (units_parse_integer(digits, out, err) != SINTER_OK)
+        return FAIL(err, SINTER_INVALID, "'%.100s' is not a whole number of percent, such as 30", text);
+    return SINTER_OK;
 }
 
 // "Bin-Pack", "bin_pack" and "binpack" are one word.
@@ -105,6 +116,7 @@ Status parameter_parse_text(const Parameter *parameter, Arena *arena, const char
     case PARAMETER_NAMES: return parse_names(arena, text, out, err);
     case PARAMETER_SNAPSHOT_ID: return units_parse_integer(text, &out->number, err);
     case PARAMETER_INTEGER: TRY(units_parse_integer(text, &out->number, err)); break;
+    case PARAMETER_PERCENT: TRY(parse_percent(arena, text, &out->number, err)); break;
     case PARAMETER_SIZE: TRY(units_parse_size(text, &out->number, err)); break;
     case PARAMETER_DURATION: TRY(units_parse_duration(text, &out->number, err)); break;
     }

@@ -14,6 +14,7 @@ typedef enum {
     PARAMETER_NAMES, // a list, or "a, b"
     PARAMETER_INTEGER,
     PARAMETER_SNAPSHOT_ID,
+    PARAMETER_PERCENT, // a whole number, with or without its sign
     PARAMETER_SIZE,
     PARAMETER_DURATION, // only a string: a bare number would have no unit
 } ParameterType;

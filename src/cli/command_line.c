@@ -20,6 +20,8 @@ const Parameter GLOBAL_OPTIONS[] = {
      .minimum = 1, .maximum = LAKE_MAX_THREADS},
     {"memory", PARAMETER_SIZE, "SIZE", "Memory to work in (default: 1GB, or less if the cgroup says so)",
      .minimum = LAKE_MIN_MEMORY_BYTES},
+    {"spill_dir", PARAMETER_PATH, "DIR",
+     "Where to put what does not fit in memory (default: $TMPDIR, or /tmp)"},
     {"timeout", PARAMETER_DURATION, "DURATION", "Stop after this long, keeping what is finished",
      .minimum = 1},
     {"json", PARAMETER_FLAG, NULL, "Print one JSON document, on failure too"},
@@ -30,8 +32,8 @@ const Parameter GLOBAL_OPTIONS[] = {
 };
 
 // Ignoring one of these would break a promise that its user relies on.
-static const char *const UNSUPPORTED_OPTIONS[] = {
-    "max_bytes", "max_requests_per_second", "sort_by", "plan_out", "state", "spill_dir", NULL};
+static const char *const UNSUPPORTED_OPTIONS[] = {"max_bytes", "max_requests_per_second", "plan_out", "state",
+                                                  NULL};
 
 // A word that starts with a dash.
 typedef struct {
@@ -249,6 +251,7 @@ static MUST_USE Status apply_globals(const Parser *parser, Error *err) {
         .threads = arguments_get(&globals, "threads")->number,
         .memory_bytes = arguments_get(&globals, "memory")->number,
         .timeout_ms = arguments_get(&globals, "timeout")->number,
+        .spill_folder = arguments_get(&globals, "spill_dir")->text,
     };
     line->json = arguments_get(&globals, "json")->number;
     line->help |= arguments_get(&globals, "help")->number != 0;

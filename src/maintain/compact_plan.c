@@ -1,8 +1,6 @@
-// Chooses the files to compact. docs/compaction.md states the rules.
-#include "maintain/compact_plan.h"
-
+// Lists a snapshot's files, sets aside those that cannot be rewritten, and has plan/ choose among the rest.
+#include "maintain/plan/planner.h"
 #include "table/commit_order.h"
-#include "table/deletes.h"
 #include "table/transaction.h"
 
 #include <stdlib.h>
@@ -10,22 +8,18 @@
 enum {
     DEFAULT_TARGET_BYTES = 512 * 1024 * 1024,
     DEFAULT_MIN_INPUT_FILES = 2,
-    SMALL_PERCENT = 75,
-    OVERSIZED_PERCENT = 180,
-    TIER_RATIO = 3,
-    TIER_FLOOR_BYTES = 256 * 1024, // rewriting this much costs less than one more file costs each reader
-    TIER_FLOOR_SHARE = 16,         // of the target, where that is less
-    GROUP_TARGETS = 20,
+    DEFAULT_MIN_DELETE_FILES = 5,
+    DEFAULT_DELETED_PERCENT = 30,
     // What planning and committing keep for each file, besides the listing: sort keys, lists and indexes.
-    BYTES_PER_FILE = 96,
+    BYTES_PER_FILE = 160,
 };
 
-static const int64_t GROUP_BYTES = 10LL << 30;
-
-static const struct {
+typedef struct {
     const char *name, *text;
-} SKIP_REASONS[] = {
-    [SKIP_DELETES] = {"has_deletes", "delete files may apply, and this version does not apply deletes"},
+} Wording;
+
+static const Wording SKIP_REASONS[] = {
+    [SKIP_DELETES] = {"has_deletes", "with deletes that cannot be read, or that engines apply differently"},
     [SKIP_FORMAT] = {"not_parquet", "stored as ORC or Avro, and only Parquet is compacted"},
     [SKIP_ENCRYPTED] = {"encrypted", "encrypted, which is not supported"},
     [SKIP_UNKNOWN_PARTITIONING] = {"unknown_partitioning",
@@ -34,6 +28,24 @@ static const struct {
     [SKIP_TOO_YOUNG] = {"too_young", "committed more recently than --min-age"},
     [SKIP_TOO_FEW] = {"too_few", "too few small files of a similar size in the partition"},
     [SKIP_SIZE_TIER] = {"size_tier", "much larger than the partition's other small files put together"},
+    [SKIP_CLUSTERED] = {"well_clustered", "too little to be worth rewriting the sorted files in their range"},
+};
+
+static const Wording CHOSEN_REASONS[] = {
+    [CHOSEN_SMALL] = {"small", "small files"},
+    [CHOSEN_OVERSIZED] = {"oversized", "oversized files"},
+    [CHOSEN_UNSORTED] = {"unsorted", "not known to be sorted"},
+    [CHOSEN_OVERLAP] = {"overlap", "overlapping key ranges"},
+    [CHOSEN_DELETE_FILES] = {"delete_files", "delete files to apply"},
+    [CHOSEN_DELETED_ROWS] = {"deleted_rows", "many deleted rows"},
+    [CHOSEN_FRAGMENTED_DELETES] = {"fragmented_deletes", "fragmented deletes; the data files stay"},
+    [CHOSEN_OLD_SPEC] = {"old_spec", "an older partition spec"},
+    [CHOSEN_ALL_FILES] = {"all_files", "all files were asked for"},
+};
+
+const char *const STRATEGY_NAMES[] = {
+    [STRATEGY_AUTO] = "auto",       [STRATEGY_BINPACK] = "binpack", [STRATEGY_SORT] = "sort",
+    [STRATEGY_Z_ORDER] = "z-order", [STRATEGY_HILBERT] = "hilbert", NULL,
 };
 
 const char *skip_reason_name(SkipReason reason) {
@@ -44,177 +56,110 @@ const char *skip_reason_text(SkipReason reason) {
     return SKIP_REASONS[reason].text;
 }
 
-typedef struct {
-    const Partition *partition;
-    VEC(const LiveFile *) files; // that could be rewritten, in commit order
-} Candidates;
+const char *chosen_reason_name(ChosenReason reason) {
+    return CHOSEN_REASONS[reason].name;
+}
+
+const char *chosen_reason_text(ChosenReason reason) {
+    return CHOSEN_REASONS[reason].text;
+}
+
+// ---- The order
+
+static MUST_USE Status find_order(const Planner *planner, SortOrder *out, Error *err) {
+    const Metadata *metadata = planner->table->metadata;
+    const CompactOptions *options = planner->options;
+    *out = (SortOrder){0};
+    if (options->strategy == STRATEGY_BINPACK)
+        return options->sort_by
+                   ? FAIL(err, SINTER_INVALID, "--strategy binpack does not sort. Drop it, or --sort-by")
+                   : SINTER_OK;
+    if (options->sort_by)
+        return sort_order_parse(planner->arena, metadata->schema, options->sort_by, out, err);
+    SortOrder declared = sort_order_declared(planner->arena, metadata);
+    if (!declared.field_count && options->strategy != STRATEGY_AUTO)
+        return FAIL(err, SINTER_INVALID,
+                    "--strategy %s needs columns, and the table has no sort order. Name them, as in "
+                    "--sort-by 'a, b'",
+                    STRATEGY_NAMES[options->strategy]);
+    Status status = sort_order_check(&declared, metadata->schema, err);
+    if (status == SINTER_OK)
+        *out = declared;
+    else if (options->strategy == STRATEGY_AUTO)
+        context_warn(planner->table->context, "not sorting, as the table's sort order cannot be followed: %s",
+                     err->message);
+    else
+        TRY(status, "the table's sort order cannot be followed, so give --sort-by");
+    return SINTER_OK;
+}
+
+static MUST_USE Status choose_order(Planner *planner, Error *err) {
+    const Metadata *metadata = planner->table->metadata;
+    Strategy strategy = planner->options->strategy;
+    SortOrder *order = ARENA_NEW(planner->arena, SortOrder, 1);
+    TRY(find_order(planner, order, err));
+    if (!order->field_count)
+        return SINTER_OK;
+    if (strategy == STRATEGY_Z_ORDER || strategy == STRATEGY_HILBERT) {
+        Curve curve = strategy == STRATEGY_Z_ORDER ? CURVE_Z : CURVE_HILBERT;
+        if (order->curve != CURVE_NONE && order->curve != curve)
+            return FAIL(err, SINTER_INVALID, "--strategy and --sort-by name different curves");
+        *order = (SortOrder){0, order->fields, order->field_count, curve};
+        if (sort_order_check(order, metadata->schema, err) != SINTER_OK)
+            return SINTER_INVALID;
+    }
+    if (order->field_count == 1) // along which every curve runs straight
+        order->curve = CURVE_NONE;
+    *order = sort_order_match(planner->arena, metadata, *order);
+    planner->plan->order = order;
+    planner->plan->order_text = sort_order_text(planner->arena, metadata->schema, order);
+    planner->order = sort_order_fingerprint(order);
+    planner->keys = range_keys_of(order, metadata->schema);
+    return SINTER_OK;
+}
+
+// ---- Candidates
 
 typedef struct {
-    const CompactOptions *options;
-    CompactPlan *plan;
-    Arena *arena, *scratch;
+    const Planner *planner;
     int64_t now_ms;
-    const DeleteIndex *deletes;
     GHashTable *listed_twice;
     const PartitionSpec *writable_spec; // the last one found to be
-    int64_t *run_targets;               // for each snapshot: 0 until looked up, negative if it has none
-} Planner;
-
-static int64_t size_of(const LiveFile *file) {
-    return MAX(file->size_bytes, 0);
-}
-
-// The target of the compaction that wrote the file; negative if none did, or its snapshot has expired.
-static int64_t written_for_bytes(const Planner *planner, const LiveFile *file) {
-    const Metadata *metadata = planner->plan->live->metadata;
-    CommitPosition position;
-    if (!commit_position_parse(file->location, &position))
-        return COUNT_UNKNOWN;
-    const Snapshot *snapshot = metadata_snapshot(metadata, file->snapshot_id);
-    if (!snapshot)
-        return COUNT_UNKNOWN;
-    int64_t *target_bytes = &planner->run_targets[snapshot - metadata->snapshots.items];
-    if (*target_bytes == 0) {
-        g_autoptr(Arena) scratch = arena_new();
-        *target_bytes = summary_count(snapshot_summary(scratch, snapshot), SUMMARY_TARGET_SIZE) ?: -1;
-    }
-    return *target_bytes;
-}
-
-static bool is_small(const Planner *planner, const LiveFile *file) {
-    return (__int128)file->size_bytes * 100 < (__int128)planner->plan->target_size_bytes * SMALL_PERCENT;
-}
-
-// What came out too large for this target before would do so again.
-static bool is_oversized(const Planner *planner, const LiveFile *file) {
-    int64_t target_bytes = planner->plan->target_size_bytes;
-    if ((__int128)file->size_bytes * 100 <= (__int128)target_bytes * OVERSIZED_PERCENT)
-        return false;
-    int64_t earlier_bytes = written_for_bytes(planner, file);
-    return earlier_bytes < 0 || earlier_bytes > target_bytes;
-}
-
-// Whether one compaction, aiming at least as high, wrote them all.
-static bool are_settled(const Planner *planner, const LiveFile *const *files, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (files[i]->snapshot_id != files[0]->snapshot_id ||
-            written_for_bytes(planner, files[i]) < planner->plan->target_size_bytes)
-            return false;
-    return true;
-}
+} Screening;
 
 // A file whose snapshot has expired counts as old. Otherwise a table that keeps less history than the
 // minimum age would never be compacted.
-static bool is_too_young(const Planner *planner, const LiveFile *file) {
-    int64_t min_age_ms = planner->options->min_age_ms;
+static bool is_too_young(const Screening *screening, const LiveFile *file) {
+    int64_t min_age_ms = screening->planner->options->min_age_ms;
     const Snapshot *added =
-        min_age_ms ? metadata_snapshot(planner->plan->live->metadata, file->snapshot_id) : NULL;
-    return added && added->timestamp_ms > planner->now_ms - min_age_ms;
+        min_age_ms ? metadata_snapshot(screening->planner->plan->live->metadata, file->snapshot_id) : NULL;
+    return added && added->timestamp_ms > screening->now_ms - min_age_ms;
 }
 
-static bool has_writable_spec(Planner *planner, const LiveFile *file) {
+static bool has_writable_spec(Screening *screening, const LiveFile *file) {
     Error ignored;
     const PartitionSpec *spec = file->partition->spec;
-    if (spec != planner->writable_spec && partition_spec_check_writable(spec, &ignored) != SINTER_OK)
+    if (spec != screening->writable_spec && partition_spec_check_writable(spec, &ignored) != SINTER_OK)
         return false;
-    planner->writable_spec = spec;
+    screening->writable_spec = spec;
     return true;
 }
 
 // SKIP_REASON_COUNT if nothing stands in the way.
-static SkipReason find_obstacle(Planner *planner, const LiveFile *file, bool is_wanted) {
-    if (delete_index_find(planner->deletes, file))
-        return SKIP_DELETES;
+static SkipReason find_obstacle(Screening *screening, const LiveFile *file) {
+    const CompactPlan *plan = screening->planner->plan;
     if (file->format != FILE_PARQUET)
         return SKIP_FORMAT;
     if (file->encrypted)
         return SKIP_ENCRYPTED;
-    if (!has_writable_spec(planner, file))
+    if (plan->live->deletes.count && delete_index_obstacle(plan->deletes, file).reason)
+        return SKIP_DELETES;
+    if (!has_writable_spec(screening, file))
         return SKIP_UNKNOWN_PARTITIONING;
-    if (g_hash_table_size(planner->listed_twice) &&
-        g_hash_table_contains(planner->listed_twice, file->location))
+    if (g_hash_table_size(screening->listed_twice) &&
+        g_hash_table_contains(screening->listed_twice, file->location))
         return SKIP_LISTED_TWICE;
-    return is_wanted && is_too_young(planner, file) ? SKIP_TOO_YOUNG : SKIP_REASON_COUNT;
-}
-
-static void skip(Planner *planner, const LiveFile *file, SkipReason reason) {
-    VEC_PUSH(planner->arena, &planner->plan->skipped, (SkippedFile){file, reason});
-}
-
-static int compare_sizes(const void *left, const void *right) {
-    int64_t a = size_of(*(const LiveFile *const *)left), b = size_of(*(const LiveFile *const *)right);
-    return (a > b) - (a < b);
-}
-
-// Says how many of the smallest files belong together, sorting by size unless they all do. Each rewrite of a
-// file then grows it by a third or more, so a row is rewritten only a logarithmic number of times.
-static size_t count_lowest_tier(const Planner *planner, FileList small) {
-    int64_t floor_bytes = MIN(TIER_FLOOR_BYTES, planner->plan->target_size_bytes / TIER_FLOOR_SHARE);
-    size_t tiny_count = 0;
-    while (tiny_count < small.count && size_of(small.items[tiny_count]) <= floor_bytes)
-        tiny_count++;
-    if (tiny_count == small.count)
-        return tiny_count;
-    qsort(small.items, small.count, sizeof *small.items, compare_sizes);
-    size_t count = 1;
-    int64_t smaller_bytes = size_of(small.items[0]);
-    bool smaller_are_settled = are_settled(planner, small.items, 1);
-    for (size_t i = 1; i < small.count; i++) {
-        const LiveFile *file = small.items[i];
-        // A run's own outputs never draw in a file that it left, however they turned out.
-        if (size_of(file) <= floor_bytes ||
-            (size_of(file) / TIER_RATIO <= smaller_bytes && !smaller_are_settled))
-            count = i + 1;
-        count_add(&smaller_bytes, size_of(file));
-        smaller_are_settled = smaller_are_settled && are_settled(planner, small.items + i - 1, 2);
-    }
-    return count;
-}
-
-// Keeps the candidates that are worth rewriting, in their order.
-static FileList choose(Planner *planner, const Candidates *candidates) {
-    FileList all = {candidates->files.items, candidates->files.count};
-    bool take_all = planner->options->all_files;
-    for (size_t i = 0; i < all.count && !take_all; i++)
-        take_all =
-            !is_small(planner, all.items[i]); // splitting leaves a remainder for the small ones to join
-    if (take_all)
-        return all;
-    if (are_settled(planner, all.items, all.count))
-        return (FileList){0};
-
-    FileList by_size = {ARENA_NEW(planner->scratch, const LiveFile *, all.count), all.count};
-    memcpy(by_size.items, all.items, all.count * sizeof *all.items);
-    size_t count = count_lowest_tier(planner, by_size);
-    bool enough = (int64_t)count >= (planner->options->min_input_files ?: DEFAULT_MIN_INPUT_FILES) &&
-                  !are_settled(planner, by_size.items, count);
-    FileList chosen = {all.items};
-    for (size_t i = 0; i < all.count; i++) {
-        const LiveFile *file = all.items[i];
-        if (count < all.count && size_of(file) > size_of(by_size.items[count - 1]))
-            skip(planner, file, SKIP_SIZE_TIER);
-        else if (enough)
-            chosen.items[chosen.count++] = file;
-        else if (all.count > 1) // a partition's only small file is as good as it gets
-            skip(planner, file, SKIP_TOO_FEW);
-    }
-    return chosen;
-}
-
-// A huge partition becomes several groups, so that a run that is stopped has something to keep.
-static void add_groups(Planner *planner, const Partition *partition, FileList files) {
-    int64_t limit_bytes =
-        MAX(GROUP_BYTES, MIN(planner->plan->target_size_bytes, INT64_MAX / GROUP_TARGETS) * GROUP_TARGETS);
-    for (size_t next = 0; next < files.count;) {
-        FileTotals totals = {0};
-        size_t first = next;
-        while (next < files.count && (totals.size_bytes < limit_bytes || next + 1 == files.count))
-            totals_add(&totals, live_file_totals(files.items[next++]));
-        FileList own = {ARENA_NEW(planner->arena, const LiveFile *, next - first), next - first};
-        memcpy(own.items, files.items + first, own.count * sizeof *own.items);
-        VEC_PUSH(planner->arena, &planner->plan->groups,
-                 (FileGroup){partition, own, totals.size_bytes, totals.records});
-    }
+    return is_too_young(screening, file) ? SKIP_TOO_YOUNG : SKIP_REASON_COUNT;
 }
 
 static GHashTable *find_listed_twice(FileList files) {
@@ -226,40 +171,149 @@ static GHashTable *find_listed_twice(FileList files) {
     return twice;
 }
 
-static int compare_partitions(const void *left, const void *right) {
-    const Partition *a = (*(Candidates *const *)left)->partition,
-                    *b = (*(Candidates *const *)right)->partition;
+static Candidate candidate_of(const Planner *planner, const LiveFile *file) {
+    Candidate candidate = {file};
+    RunMark mark;
+    if (run_mark_parse(file->location, &mark))
+        candidate.mark = memcpy(ARENA_NEW(planner->scratch, RunMark, 1), &mark, sizeof mark);
+    if (planner->options->all_files)
+        candidate.cause = CHOSEN_ALL_FILES;
+    else if (is_oversized(planner, &candidate))
+        candidate.cause = CHOSEN_OVERSIZED;
+    return candidate;
+}
+
+static bool is_plainly_fine(const Planner *planner, const Candidate *candidate) {
+    const LiveFile *file = candidate->file;
+    return candidate->cause == CHOSEN_SMALL && !size_is_small(planner, file->size_bytes) && !planner->order &&
+           file->partition->spec == planner->plan->live->metadata->spec &&
+           !delete_index_find(planner->plan->deletes, file);
+}
+
+static Shelf *shelf_for(Planner *planner, const Partition *partition) {
+    Shelf *shelf = g_hash_table_lookup(planner->shelf_by_partition, partition);
+    if (!shelf) {
+        shelf = ARENA_NEW(planner->scratch, Shelf, 1);
+        shelf->partition = partition;
+        g_hash_table_insert(planner->shelf_by_partition, (void *)partition, shelf);
+        VEC_PUSH(planner->scratch, &planner->shelves, shelf);
+    }
+    return shelf;
+}
+
+static int compare_shelves(const void *left, const void *right) {
+    const Partition *a = (*(Shelf *const *)left)->partition, *b = (*(Shelf *const *)right)->partition;
     if (a->spec->id != b->spec->id)
         return a->spec->id < b->spec->id ? -1 : 1;
     return partition_compare(a->spec, a->values, b->values);
 }
 
-static void plan_groups(Planner *planner) {
+static void fill_shelves(Planner *planner) {
     FileList files = live_files_in_commit_order(planner->plan->live, planner->scratch);
-    g_autoptr(GHashTable) by_partition = g_hash_table_new(NULL, NULL);
-    VEC(Candidates *) partitions = {0};
+    g_autoptr(GHashTable) listed_twice = find_listed_twice(files);
+    Screening screening = {planner, context_now_ms(planner->table->context), listed_twice};
+    Candidate *candidates = ARENA_NEW(planner->scratch, Candidate, files.count);
     for (size_t i = 0; i < files.count; i++) {
-        const LiveFile *file = files.items[i];
-        bool is_wanted =
-            planner->options->all_files || is_small(planner, file) || is_oversized(planner, file);
-        SkipReason obstacle = find_obstacle(planner, file, is_wanted);
-        if (obstacle != SKIP_REASON_COUNT)
-            skip(planner, file, obstacle);
-        if (obstacle != SKIP_REASON_COUNT || !is_wanted)
-            continue;
-        Candidates *candidates = g_hash_table_lookup(by_partition, file->partition);
-        if (!candidates) {
-            candidates = ARENA_NEW(planner->scratch, Candidates, 1);
-            candidates->partition = file->partition;
-            g_hash_table_insert(by_partition, (void *)file->partition, candidates);
-            VEC_PUSH(planner->scratch, &partitions, candidates);
-        }
-        VEC_PUSH(planner->scratch, &candidates->files, file);
+        candidates[i] = candidate_of(planner, files.items[i]);
+        SkipReason obstacle = find_obstacle(&screening, files.items[i]);
+        if (obstacle == SKIP_REASON_COUNT)
+            VEC_PUSH(planner->scratch, &shelf_for(planner, files.items[i]->partition)->files, &candidates[i]);
+        else if (obstacle != SKIP_TOO_YOUNG || !is_plainly_fine(planner, &candidates[i]))
+            VEC_PUSH(planner->arena, &planner->plan->skipped, (SkippedFile){files.items[i], obstacle});
     }
-    if (partitions.count)
-        qsort(partitions.items, partitions.count, sizeof *partitions.items, compare_partitions);
-    for (size_t i = 0; i < partitions.count; i++)
-        add_groups(planner, partitions.items[i]->partition, choose(planner, partitions.items[i]));
+    if (planner->shelves.count)
+        qsort(planner->shelves.items, planner->shelves.count, sizeof(Shelf *), compare_shelves);
+}
+
+// ---- Choosing
+
+static void decide(Planner *planner, Shelf *shelf) {
+    bool has_cause = false;
+    shelf->groups.count = shelf->small_count = 0;
+    shelf->is_decided = true;
+    for (size_t i = 0; i < shelf->files.count; i++) {
+        Candidate *candidate = shelf->files.items[i];
+        candidate->reason = candidate->cause;
+        candidate->passed_over = SKIP_REASON_COUNT;
+        candidate->is_chosen = candidate->is_clustered = false;
+        has_cause |= candidate->cause != CHOSEN_SMALL;
+        shelf->small_count += size_is_small(planner, candidate_bytes(candidate));
+    }
+    if (planner->order && shelf->files.count)
+        choose_by_overlap(planner, shelf);
+    else
+        choose_by_size(planner, shelf, shelf_files(shelf));
+    if (has_cause || !shelf->groups.count || !shelf_is_settled(planner, shelf))
+        return;
+    shelf->groups.count = 0;
+    for (size_t i = 0; i < shelf->files.count; i++)
+        shelf->files.items[i]->is_chosen = false;
+}
+
+static void conclude(Planner *planner, const Shelf *shelf) {
+    CompactPlan *plan = planner->plan;
+    // Only moved rows can make a new file in a partition with no group.
+    bool gets_files = shelf->groups.count || (plan->groups.count && plan->groups.items[0].new_spec);
+    uint32_t left = 0;
+    for (size_t i = 0; i < shelf->files.count; i++) {
+        const Candidate *candidate = shelf->files.items[i];
+        if (!candidate->is_chosen && gets_files)
+            left += run_mark_of_left(candidate->file->location);
+        if (!candidate->is_chosen && candidate->passed_over != SKIP_REASON_COUNT)
+            VEC_PUSH(planner->arena, &plan->skipped, (SkippedFile){candidate->file, candidate->passed_over});
+    }
+    if (left)
+        g_hash_table_insert(plan->left_by_partition, (void *)shelf->partition, GUINT_TO_POINTER(left));
+    for (size_t i = 0; i < shelf->groups.count; i++)
+        VEC_PUSH(planner->arena, &plan->groups, shelf->groups.items[i]);
+}
+
+const char *compact_plan_name_mark(const CompactPlan *plan, Arena *arena, const Partition *partition) {
+    return run_mark_text(
+        arena, (RunMark){plan->target_size_bytes, plan->order ? sort_order_fingerprint(plan->order) : 0,
+                         GPOINTER_TO_UINT(g_hash_table_lookup(plan->left_by_partition, partition))});
+}
+
+// A condition hides files that the listed deletes may still be needed for.
+static MUST_USE Status study_deletes(Planner *planner, Error *err) {
+    CompactPlan *plan = planner->plan;
+    g_autoptr(LiveFiles) unfiltered = NULL;
+    TRY(count_position_deletes(planner, err));
+    blame_piled_deletes(planner);
+    Status status = planner->options->where
+                        ? table_live_files(planner->table, plan->live->snapshot, NULL, &unfiltered, err)
+                        : SINTER_OK;
+    if (status == SINTER_NO_MEMORY) { // which may be why a condition was given
+        for (size_t i = 0; i < planner->shelves.count; i++)
+            planner->shelves.items[i]->pinned_deletes = SIZE_MAX;
+        return SINTER_OK;
+    }
+    TRY(status);
+    FileList all = (unfiltered ?: plan->live)->data;
+    plan->dead_deletes = delete_index_unused(plan->deletes, all, planner->arena);
+    pin_shared_deletes(planner, all);
+    return SINTER_OK;
+}
+
+static MUST_USE Status choose(Planner *planner, Error *err) {
+    bool has_deletes = planner->plan->live->deletes.count > 0;
+    fill_shelves(planner);
+    if (has_deletes)
+        TRY(study_deletes(planner, err));
+    choose_old_specs(planner);
+    if (planner->order)
+        TRY(load_ranges(planner, err));
+    do {
+        for (size_t i = 0; i < planner->shelves.count; i++)
+            if (!planner->shelves.items[i]->is_decided)
+                decide(planner, planner->shelves.items[i]);
+    } while (has_deletes && blame_deleted_rows(planner));
+    for (size_t i = 0; i < planner->shelves.count; i++) {
+        if (has_deletes)
+            choose_fragmented_deletes(planner, planner->shelves.items[i]);
+        conclude(planner, planner->shelves.items[i]);
+    }
+    return SINTER_OK;
 }
 
 static MUST_USE Status check_supported(const Metadata *metadata, Error *err) {
@@ -274,16 +328,32 @@ static void release_files(void *files) {
     live_files_free(files);
 }
 
+static void release_table(void *table) {
+    g_hash_table_unref(table);
+}
+
+static GHashTable *partition_table_in(Arena *arena) {
+    return arena_defer(arena, g_hash_table_new(partition_key_hash, partition_key_equal), release_table);
+}
+
 Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, CompactPlan *out, Error *err) {
     const Metadata *metadata = table->metadata;
     g_autoptr(Arena) scratch = arena_new();
     const Snapshot *head;
     const Filter *filter = NULL;
+    CompactOptions filled = *options;
+    filled.min_input_files = options->min_input_files ?: DEFAULT_MIN_INPUT_FILES;
+    filled.min_delete_files = options->min_delete_files ?: DEFAULT_MIN_DELETE_FILES;
+    filled.deleted_percent = options->deleted_percent ?: DEFAULT_DELETED_PERCENT;
     *out = (CompactPlan){.target_size_bytes = options->target_size_bytes ?: DEFAULT_TARGET_BYTES,
-                         .name_mark = ""};
+                         .name_mark = "",
+                         .left_by_partition = partition_table_in(arena)};
+    Planner planner = {table, &filled, out,
+                       arena, scratch, .shelf_by_partition = partition_table_in(scratch)};
     TRY(check_supported(metadata, err));
     if (!options->target_size_bytes)
         TRY(metadata_property_int(metadata, "write.target-file-size-bytes", 1, &out->target_size_bytes, err));
+    TRY(choose_order(&planner, err));
     TRY(transaction_find_head(metadata, options->branch, &head, err));
     if (options->where)
         TRY(filter_parse(scratch, metadata->schema, options->where, &filter, err));
@@ -291,18 +361,6 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
     arena_defer(arena, out->live, release_files);
     TRY(live_files_reserve(out->live, (out->live->data.count + out->live->deletes.count) * BYTES_PER_FILE,
                            err));
-
-    g_autoptr(GHashTable) listed_twice = find_listed_twice(out->live->data);
     out->deletes = delete_index_new(arena, out->live->deletes);
-    plan_groups(&(Planner){
-        .options = options,
-        .plan = out,
-        .arena = arena,
-        .scratch = scratch,
-        .now_ms = context_now_ms(table->context),
-        .deletes = out->deletes,
-        .listed_twice = listed_twice,
-        .run_targets = ARENA_NEW(scratch, int64_t, metadata->snapshots.count),
-    });
-    return SINTER_OK;
+    return choose(&planner, err);
 }

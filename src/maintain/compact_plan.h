@@ -10,6 +10,8 @@
 
 typedef enum { STRATEGY_AUTO, STRATEGY_BINPACK, STRATEGY_SORT, STRATEGY_Z_ORDER, STRATEGY_HILBERT } Strategy;
 
+extern const char *const STRATEGY_NAMES[]; // ends with NULL
+
 // Zeroed, every option has its default.
 typedef struct {
     int64_t target_size_bytes; // 0: `write.target-file-size-bytes`, or 512MB
@@ -19,7 +21,7 @@ typedef struct {
     int64_t min_input_files; // the fewest small files in a partition that are worth merging; 0: 2
     Strategy strategy;
     const char *sort_by;      // as typed; NULL: the table's order
-    int64_t min_delete_files; // this many applying to a file get it, or them, rewritten; 0: the default
+    int64_t min_delete_files; // this many applying to a file get it, or them, rewritten; 0: 5
     int64_t deleted_percent;  // a file with this share of its rows deleted is rewritten; 0: 30
     bool all_files, verify, dry_run;
 } CompactOptions;
@@ -33,11 +35,12 @@ typedef enum {
     SKIP_TOO_YOUNG,
     SKIP_TOO_FEW,
     SKIP_SIZE_TIER,
+    SKIP_CLUSTERED,
     SKIP_REASON_COUNT,
 } SkipReason;
 
 const char *skip_reason_name(SkipReason reason); // for scripts: "has_deletes"
-const char *skip_reason_text(SkipReason reason); // for people: "delete files may apply, ..."
+const char *skip_reason_text(SkipReason reason); // for people: "with deletes that cannot be read, ..."
 
 typedef struct {
     const LiveFile *file;
@@ -57,6 +60,9 @@ typedef enum {
     CHOSEN_ALL_FILES,
     CHOSEN_REASON_COUNT,
 } ChosenReason;
+
+const char *chosen_reason_name(ChosenReason reason); // for scripts: "overlap"
+const char *chosen_reason_text(ChosenReason reason); // for people: "overlapping key ranges"
 
 typedef struct {
     const Partition *partition; // the first file's
@@ -78,12 +84,15 @@ typedef struct {
     FileList dead_deletes;      // that apply to nothing even now; a run with no groups still drops them
     const SortOrder *order;     // or NULL
     const char *order_text;     // with an order, the value of SUMMARY_SORT_ORDER; or NULL
-    // Follows the commit position in the name of each new data file, so that later plans know the file's
-    // order when its snapshot has expired. "" without an order.
     const char *name_mark;
-    VEC(FileGroup) groups;    // rewritten independently
-    VEC(SkippedFile) skipped; // with reasons, so that "nothing to do" can be explained
+    VEC(FileGroup) groups;         // rewritten independently
+    VEC(SkippedFile) skipped;      // with reasons, so that "nothing to do" can be explained
+    GHashTable *left_by_partition; // private
 } CompactPlan;
+
+// Follows the commit position in the name of each new data file of `partition`, so that later plans know how
+// the file was made when its snapshot has expired.
+const char *compact_plan_name_mark(const CompactPlan *plan, Arena *arena, const Partition *partition);
 
 // Only reads. The plan lives in `arena`, which must not outlive the table's context.
 MUST_USE Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, CompactPlan *out,

@@ -324,18 +324,19 @@ MISTAKES = [
     ("compact db.t --min-age 5", 2, "needs a unit"),
     ("compact db.t --threads 0", 2, "at least 1"),
     ("compact db.t --map-path /old", 2, "OLD=NEW"),
-    ("compact db.t --strategy sort", 2, "'sort' is not supported"),
+    ("compact db.t --strategy sort", 2, "the table has no sort order"),
+    ("compact db.t --strategy binpack --sort-by id", 2, "does not sort"),
+    ("compact db.t --sort-by 'id, regoin desc'", 2, "Did you mean 'region'?"),
+    ("compact db.t --deleted-percent 0.3", 2, "a whole number of percent"),
     ("compact db.t --engine trino", 2, "'trino' is not supported"),
     ("compact db.t -p token=hunter2", 2, "'token' is not supported"),
     *(
         (f"compact db.t {option} 1", 2, f"{option} is not supported")
         for option in [
-            "--sort-by",
             "--plan-out",
             "--max-bytes",
             "--max-requests-per-second",
             "--state",
-            "--spill-dir",
         ]
     ),
     ("scan db.t --columns id,ntoe", 2, "Did you mean 'note'?"),
