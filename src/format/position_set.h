@@ -21,7 +21,7 @@ MUST_USE Status position_set_reserve(PositionSet *set, int64_t end, Error *err);
 static inline MUST_USE Status position_set_add(PositionSet *set, int64_t position, Error *err) {
     if ((uint64_t)position / 8 >= set->words.size)
         TRY(position_set_reserve(set, position < 0 ? -1 : position + (position < INT64_MAX), err));
-    set->words.data[position / 8] |= (uint8_t)(1U << position % 8);
+    set->words.data[position / 8] |= (uint8_t)(1U << (position & 7));
     return SINTER_OK;
 }
 

@@ -40,7 +40,7 @@ static ALWAYS_INLINE uint64_t hash_of(uint64_t word) {
 static ALWAYS_INLINE uint64_t word_of(const Values *values, size_t index, uint32_t width) {
     const uint8_t *at = width ? values->data + index * values->width : NULL;
     if (is_word(width))
-        return load_u64(at) & UINT64_MAX >> (64 - 8 * values->width);
+        return load_u64(at) & UINT64_MAX >> (64 - 8 * values->width) % 64;
     if (width && width <= 16)
         return hash_of(load_u64(at)) ^ load_u64(at + values->width - 8);
     Str key = values_at(values, index);
@@ -168,13 +168,14 @@ Status key_set_add(KeySet *set, const Values *values, const uint32_t *picks, con
 static ALWAYS_INLINE void find_block(const KeySet *from, const Values *values, Age *out, uint32_t width) {
     const KeySet set = *from; // a local copy cannot alias what is written
     uint64_t words[BLOCK_KEYS];
-    uint32_t suspects[BLOCK_KEYS];
-    size_t count = 0;
-    for (size_t i = 0; i < values->count; i++)
+    uint8_t suspects[BLOCK_KEYS] = {0};
+    _Static_assert(BLOCK_KEYS <= UINT8_MAX + 1, "a place in a block must fit in a byte");
+    size_t keys = values->count, count = 0;
+    for (size_t i = 0; i < keys; i++)
         words[i] = word_of(values, i, width);
-    for (uint32_t i = 0; i < values->count; i++) {
+    for (size_t i = 0; i < keys; i++) {
         uint64_t hash = hash_of(words[i]);
-        suspects[count] = i;
+        suspects[count] = (uint8_t)i;
         count += (filter_bits(hash) & ~*filter_word(&set, hash)) == 0;
     }
     for (size_t i = 0; i < count; i++)
