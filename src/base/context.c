@@ -145,8 +145,20 @@ Status context_check(Context *context, Error *err) {
 
 void context_progress(Context *context, Progress progress) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&context->lock);
+    if (context->frame.whole.phase) {
+        double share =
+            progress.total_bytes > 0 ? (double)progress.done_bytes / (double)progress.total_bytes : 0;
+        progress = context->frame.whole;
+        progress.done_bytes +=
+            (int64_t)(CLAMP(share, 0, 1) * (double)MIN(context->frame.step_bytes, INT64_MAX / 2));
+    }
     if (context->options.progress)
         context->options.progress(context->options.user, progress);
+}
+
+void context_frame_progress(Context *context, ProgressFrame frame) {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&context->lock);
+    context->frame = frame;
 }
 
 void context_warn(Context *context, const char *format, ...) {

@@ -10,6 +10,12 @@ typedef struct {
     int64_t done_bytes, total_bytes;
 } Progress;
 
+// One step of a longer job: it takes `whole` another `step_bytes` further.
+typedef struct {
+    Progress whole;
+    int64_t step_bytes;
+} ProgressFrame;
+
 typedef struct {
     int threads;              // 0: the CPUs this process may use
     size_t memory_bytes;      // 0: 1GB, or less if the cgroup says so
@@ -30,6 +36,7 @@ typedef struct {
     GThreadPool *pool;
     GMutex lock;
     GRand *random;
+    ProgressFrame frame;
     atomic_bool cancelled;
     _Atomic int64_t deadline_us;
 } Context;
@@ -49,6 +56,8 @@ void context_start(Context *context, int64_t timeout_ms);
 MUST_USE Status context_check(Context *context, Error *err); // SINTER_CANCELLED, or SINTER_OK
 
 void context_progress(Context *context, Progress progress);
+// Until the next call, progress is reported as a share of this step. Zeroed, it is reported as it comes.
+void context_frame_progress(Context *context, ProgressFrame frame);
 void context_warn(Context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // `worker` is below `context->threads`, and no two tasks of one call run with the same one at once.

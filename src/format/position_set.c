@@ -4,6 +4,25 @@ void position_set_clear(PositionSet *set) {
     buffer_free(&set->words);
 }
 
+typedef struct {
+    PositionSet *items;
+    size_t count;
+} PositionSets;
+
+static void release_sets(void *data) {
+    const PositionSets *sets = data;
+    for (size_t i = 0; i < sets->count; i++)
+        position_set_clear(&sets->items[i]);
+}
+
+PositionSet *position_sets_new(Arena *arena, Budget *budget, size_t count) {
+    PositionSets *sets = arena_defer(arena, ARENA_NEW(arena, PositionSets, 1), release_sets);
+    *sets = (PositionSets){ARENA_NEW(arena, PositionSet, count), count};
+    for (size_t i = 0; i < count; i++)
+        sets->items[i] = position_set_make(budget);
+    return sets->items;
+}
+
 Status position_set_reserve(PositionSet *set, int64_t end, Error *err) {
     REQUIRE(end >= 0, "a row's position is negative");
     Buffer *words = &set->words;
@@ -46,4 +65,11 @@ int64_t position_set_next(const PositionSet *set, int64_t first) {
         if (word_from(set, first))
             return first + __builtin_ctzll(word_from(set, first));
     return INT64_MAX;
+}
+
+bool position_set_contains(const PositionSet *set, const PositionSet *other) {
+    for (int64_t at = 0; at < end_of(other); at += 64)
+        if (word_from(other, at) & ~(at < end_of(set) ? word_from(set, at) : 0))
+            return false;
+    return true;
 }

@@ -15,6 +15,9 @@ static inline PositionSet position_set_make(Budget *budget) {
 void position_set_clear(PositionSet *set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PositionSet, position_set_clear)
 
+// Empty sets that are cleared with the arena.
+PositionSet *position_sets_new(Arena *arena, Budget *budget, size_t count);
+
 // Makes room for the positions below `end`.
 MUST_USE Status position_set_reserve(PositionSet *set, int64_t end, Error *err);
 
@@ -37,3 +40,4 @@ static inline bool position_set_has(const PositionSet *set, int64_t position) {
 int64_t position_set_count(const PositionSet *set, int64_t first, int64_t end);
 // The least that it has from `first` on, or INT64_MAX.
 int64_t position_set_next(const PositionSet *set, int64_t first);
+bool position_set_contains(const PositionSet *set, const PositionSet *other);

@@ -1,19 +1,33 @@
 // table/conflicts.h: the rules that a commit must pass on a table that has changed since it was planned.
 // Each gives SINTER_CONFLICT with the reason. No I/O; any thread may call.
 #pragma once
-#include "table/files.h"
+#include "table/deletes.h"
+#include "table/swap.h"
 
 // For every commit.
 MUST_USE Status rule_same_table(const Metadata *then, const Metadata *now, Error *err);
 MUST_USE Status rule_same_format_version(const Metadata *then, const Metadata *now, Error *err);
 MUST_USE Status rule_branch_remains(const Metadata *now, const char *branch, Error *err);
 
-// For a commit that replaces `inputs`, which were live in the snapshot `planned`.
-MUST_USE Status rule_history_continues(const Snapshot *planned, const Metadata *now, const Snapshot *head,
+// For a plan as a whole. A new plan gets past them.
+MUST_USE Status rule_history_continues(int64_t snapshot_id, const Metadata *now, const Snapshot *head,
                                        Error *err);
-// `times_live` has, for each input, the number of the head's entries for it.
-MUST_USE Status rule_inputs_live_once(FileList inputs, const uint32_t *times_live, Error *err);
-// `found` is the head's entry for the input.
+// `manifests` are the head's.
+MUST_USE Status rule_row_ids_unchanged(const Swap *swap, ManifestFiles manifests, Error *err);
+
+// For one swap. `times_live` is the number of the head's entries for the input, and `found` is one of them.
+MUST_USE Status rule_input_live_once(const LiveFile *input, uint32_t times_live, Error *err);
 MUST_USE Status rule_input_not_added_again(const LiveFile *input, const LiveFile *found, Error *err);
-// `deletes` are delete files of the head. None applied to an input when it was planned.
-MUST_USE Status rule_no_lost_deletes(const Snapshot *planned, FileList inputs, FileList deletes, Error *err);
+MUST_USE Status rule_spec_remains(const Swap *swap, const Metadata *now, Error *err);
+// `later` has equality deletes that were committed after the planned snapshot, and so reach the outputs.
+MUST_USE Status rule_moved_rows_keep_their_deletes(const Swap *swap, const LiveFiles *planned,
+                                                   const DeleteIndex *later, Error *err);
+// `keyless` has those of them for which delete_needs_dropped_column holds.
+MUST_USE Status rule_delete_keys_survive(const Swap *swap, const DeleteIndex *keyless, Error *err);
+bool delete_needs_dropped_column(const LiveFile *deletes, const Metadata *planned);
+// `obstacle` is what the head's deletes put in the way of rewriting the input.
+MUST_USE Status rule_new_deletes_can_be_carried(const LiveFile *input, DeleteObstacle obstacle, Error *err);
+// `withdrawn` has the input's rows that were deleted by files which the head no longer has, and `deleted`
+// those that it deletes now.
+MUST_USE Status rule_deleted_rows_stay_deleted(const LiveFile *input, const PositionSet *withdrawn,
+                                               const PositionSet *deleted, Error *err);

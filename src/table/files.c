@@ -75,6 +75,34 @@ guint location_key_hash(const void *location) {
     return (guint)XXH3_64bits(location, strlen(location));
 }
 
+static int64_t offset_of(const LiveFile *file) {
+    return file->content == CONTENT_POSITION_DELETES ? file->content_offset : 0;
+}
+
+uint64_t live_file_hash(const LiveFile *file) {
+    uint64_t seed = (uint64_t)offset_of(file) * 0x9e3779b97f4a7c15 + (uint64_t)file->sequence_number;
+    return XXH3_64bits_withSeed(file->location, strlen(file->location), seed);
+}
+
+guint live_file_key_hash(const void *file) {
+    return (guint)live_file_hash(file);
+}
+
+uint64_t file_list_hash(FileList files) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < files.count; i++)
+        hash += live_file_hash(files.items[i]) + partition_key_hash(files.items[i]->partition);
+    return hash;
+}
+
+gboolean live_file_key_equal(const void *a, const void *b) {
+    const LiveFile *left = a, *right = b;
+    return left == right ||
+           (left->content == right->content && offset_of(left) == offset_of(right) &&
+            left->sequence_number == right->sequence_number && strcmp(left->location, right->location) == 0 &&
+            partition_key_equal(left->partition, right->partition));
+}
+
 Status live_files_reserve(LiveFiles *files, size_t size_bytes, Error *err) {
     TRY(budget_reserve(files->budget, size_bytes, err), "the list of the table's files");
     files->reserved_bytes += size_bytes;

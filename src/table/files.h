@@ -49,10 +49,25 @@ static inline FileTotals live_file_totals(const LiveFile *file) {
     return (FileTotals){1, file->record_count, file->size_bytes};
 }
 
+// For a GHashTable whose keys are files, of one listing or of several. Two are equal if they have the same
+// effect on a table: a path can hold many deletion vectors, and can be listed under another sequence number.
+uint64_t live_file_hash(const LiveFile *file);
+guint live_file_key_hash(const void *file);
+gboolean live_file_key_equal(const void *a, const void *b);
+
 typedef struct {
     const LiveFile **items;
     size_t count;
 } FileList;
+
+// Of the files as a set, whatever their order; 0 for none.
+uint64_t file_list_hash(FileList files);
+
+typedef VEC(const LiveFile *) FileVec;
+
+static inline FileList file_list_of(FileVec files) {
+    return (FileList){files.items, files.count};
+}
 
 typedef struct {
     Metadata *metadata;       // the version that was listed, kept alive

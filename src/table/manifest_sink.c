@@ -9,6 +9,7 @@ Status manifest_target_size(const Metadata *metadata, int64_t *size_bytes, Error
 
 void manifest_sink_clear(ManifestSink *sink) {
     g_clear_pointer(&sink->writer, manifest_writer_free);
+    g_clear_pointer(&sink->metadata, metadata_free);
 }
 
 Status manifest_sink_flush(ManifestSink *sink, Error *err) {
@@ -31,13 +32,15 @@ static MUST_USE Status make_room(ManifestSink *sink, const DataFile *file, Error
         (int64_t)manifest_writer_size_bytes(sink->writer) < sink->target_size_bytes)
         return SINTER_OK;
     TRY(manifest_sink_flush(sink, err));
-    const Metadata *metadata = transaction_first_metadata(sink->transaction);
-    Budget *budget = transaction_table(sink->transaction)->context->budget;
+    const Table *table = transaction_table(sink->transaction);
+    metadata_free(sink->metadata);
+    const Metadata *metadata = sink->metadata = metadata_ref(table->metadata);
+    Budget *budget = table->context->budget;
     TRY(manifest_target_size(metadata, &sink->target_size_bytes, err));
     sink->target_size_bytes = MIN(sink->target_size_bytes, (int64_t)(budget_limit_bytes(budget) / 32));
-    sink->options =
-        (ManifestWriterOptions){metadata->format_version, content, metadata_spec(metadata, file->spec_id),
-                                transaction_snapshot_id(sink->transaction)};
+    sink->options = (ManifestWriterOptions){transaction_first_metadata(sink->transaction)->format_version,
+                                            content, metadata_spec(metadata, file->spec_id),
+                                            transaction_snapshot_id(sink->transaction)};
     if (!sink->options.spec)
         return FAIL(err, SINTER_INVALID, "the table has no partition spec %d", file->spec_id);
     return manifest_writer_new(budget, &sink->options, &sink->writer, err);
@@ -56,4 +59,27 @@ Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err
     };
     TRY(make_room(sink, &entry.file, err));
     return manifest_writer_delete(sink->writer, &entry, err);
+}
+
+Status manifest_sink_add_all(ManifestSink *sink, const DataFile *const *files, size_t count,
+                             int64_t sequence_number, Error *err) {
+    g_autofree bool *done = g_new0(bool, count + 1);
+    for (size_t first = 0; first < count; first++)
+        for (size_t i = done[first] ? count : first; i < count; i++)
+            if (files[i]->spec_id == files[first]->spec_id) {
+                TRY(manifest_sink_add(sink, files[i], sequence_number, err));
+                done[i] = true;
+            }
+    return manifest_sink_flush(sink, err);
+}
+
+Status manifest_sink_remove_all(ManifestSink *sink, FileList files, Error *err) {
+    g_autofree bool *done = g_new0(bool, files.count + 1);
+    for (size_t first = 0; first < files.count; first++)
+        for (size_t i = done[first] ? files.count : first; i < files.count; i++)
+            if (files.items[i]->partition->spec->id == files.items[first]->partition->spec->id) {
+                TRY(manifest_sink_remove(sink, files.items[i], err));
+                done[i] = true;
+            }
+    return manifest_sink_flush(sink, err);
 }

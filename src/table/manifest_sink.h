@@ -12,6 +12,7 @@ typedef struct {
     Tally tally;             // of every entry
     // The rest is private.
     ManifestWriter *writer;
+    Metadata *metadata; // has the writer's spec
     ManifestWriterOptions options;
     int64_t target_size_bytes;
 } ManifestSink;
@@ -27,5 +28,9 @@ MUST_USE Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int6
                                   Error *err);
 // Records a file as DELETED, without its column metrics. Other writers find their conflicts by these entries.
 MUST_USE Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err);
+// The same for many files, a spec at a time, and then a flush. Each spec's files keep their order.
+MUST_USE Status manifest_sink_add_all(ManifestSink *sink, const DataFile *const *files, size_t count,
+                                      int64_t sequence_number, Error *err);
+MUST_USE Status manifest_sink_remove_all(ManifestSink *sink, FileList files, Error *err);
 // Uploads the open manifest, if there is one.
 MUST_USE Status manifest_sink_flush(ManifestSink *sink, Error *err);

@@ -1,267 +1,291 @@
-// What is learnt of a manifest, and what is written in its place, is kept from one attempt to the next. So
-// a retry reads only the manifests that a rival has added, and a busy rival leaves gaps wide enough for it.
+// What is learnt of a manifest, and whatever is written, is kept from one attempt to the next. So a retry
+// deals only with what a rival has added, and a busy rival leaves gaps wide enough for it.
 #include "table/replace.h"
 
 #include "table/conflicts.h"
+#include "table/dead_deletes.h"
 #include "table/manifest_sink.h"
-#include "table/manifests.h"
-#include "table/survivors.h"
+#include "table/removal.h"
 
 #include <inttypes.h>
 
 typedef struct {
-    Survivors survivors;
-    int64_t source_bytes;
-    bool written;
-    size_t listed_sources; // in this attempt's head
-    bool drafted;          // in this attempt
-} Copy;
+    const LiveFile *file;
+    Swap *swap;
+    uint32_t times_live; // in this attempt's head
+} Input;
 
-// A manifest that the planned snapshot or a later head has listed.
+typedef VEC(Input *) Inputs;
+
+// Manifests of new entries, which are written again only when their files change.
 typedef struct {
-    const Tally *tally; // NULL if the plan did not read it, and then it holds no input
-    int64_t input_count;
-    VEC(uint32_t) moved_inputs; // of a manifest that came after the plan: indexes into `inputs`
-    uint32_t times_listed;      // in this attempt's head
-    Copy *copy;                 // has its other files; or NULL
-} Known;
+    ManifestFiles manifests;
+    Tally tally;
+    uint64_t files_hash;
+} Entries;
 
 struct Replacement {
     Arena *arena;
     Transaction *transaction;
-    const LiveFiles *planned;
-    ManifestSink added, removed;
-    VEC(const LiveFile *) inputs;
-    size_t partition_count;
-    Known *planned_manifests;
-    GHashTable *known;          // by location
-    GHashTable *input_by_place; // location to an element of `inputs`; see index_inputs
+    Head *head;
+    int64_t earlier_snapshot_id;
+    Carry *carry;
+    Removal *removal;
+    DeadDeletesJob dead;
+    VEC(Swap *) swaps;
+    Inputs inputs;
+    GHashTable *input_by_location, *inputs_by_manifest;
+    Entries added_data, added_deletes, removed_data, removed_deletes;
+    ReplaceResult result;
 };
+
+// What one attempt commits.
+typedef struct {
+    NewFiles outputs, new_deletes;
+    FileVec inputs;
+    FileList dead_deletes;
+} Changes;
 
 static void replacement_clear(void *data) {
     Replacement *self = data;
-    manifest_sink_clear(&self->added);
-    manifest_sink_clear(&self->removed);
-    g_hash_table_unref(self->known);
-    g_hash_table_unref(self->input_by_place);
+    g_hash_table_unref(self->input_by_location);
+    g_hash_table_unref(self->inputs_by_manifest);
 }
 
-Replacement *replacement_new(Arena *arena, Transaction *transaction, const LiveFiles *planned) {
+static const Swap *swap_of(void *user, const char *location) {
+    const Input *input = g_hash_table_lookup(((Replacement *)user)->input_by_location, location);
+    return input && !input->swap->conflict ? input->swap : NULL;
+}
+
+Replacement *replacement_new(Arena *arena, Transaction *transaction, Head *head,
+                             int64_t earlier_snapshot_id) {
     Replacement *self = arena_defer(arena, ARENA_NEW(arena, Replacement, 1), replacement_clear);
     *self = (Replacement){
         .arena = arena,
         .transaction = transaction,
-        .planned = planned,
-        .added = {transaction, arena},
-        .removed = {transaction, arena},
-        .planned_manifests = ARENA_NEW(arena, Known, planned->manifests.count),
-        .known = g_hash_table_new(location_key_hash, g_str_equal),
-        .input_by_place = g_hash_table_new(location_key_hash, g_str_equal),
+        .head = head,
+        .earlier_snapshot_id = earlier_snapshot_id,
+        .carry = carry_new(arena, transaction, head->planned),
+        .removal = removal_new(arena, transaction, head),
+        .input_by_location = g_hash_table_new(location_key_hash, g_str_equal),
+        .inputs_by_manifest = g_hash_table_new(location_key_hash, g_str_equal),
     };
-    for (size_t i = 0; i < planned->manifests.count; i++) {
-        self->planned_manifests[i].tally = planned->tallies[i];
-        g_hash_table_insert(self->known, (void *)planned->manifests.items[i].location,
-                            &self->planned_manifests[i]);
-    }
+    self->dead = (DeadDeletesJob){head, self->carry, .swap_of = swap_of, .user = self};
+    if (earlier_snapshot_id != NO_SNAPSHOT)
+        self->dead.earlier_run_id = transaction_run_id(transaction);
     return self;
 }
 
-Status replacement_add(Replacement *self, FileList inputs, const DataFile *outputs, size_t output_count,
-                       Error *err) {
-    for (size_t i = 0; i < output_count; i++)
-        TRY(manifest_sink_add(&self->added, &outputs[i], self->planned->snapshot->sequence_number, err));
-    for (size_t i = 0; i < inputs.count; i++) {
-        const LiveFile *input = inputs.items[i];
-        TRY(manifest_sink_remove(&self->removed, input, err));
-        size_t count = self->inputs.count;
-        self->partition_count += count == 0 || self->inputs.items[count - 1]->partition != input->partition;
-        self->planned_manifests[input->manifest].input_count++;
-        VEC_PUSH(self->arena, &self->inputs, input);
+Status replacement_add(Replacement *self, Swap *const *swaps, size_t count, Error *err) {
+    TRY(carry_add(self->carry, swaps, count, err));
+    for (size_t i = 0; i < count; i++) {
+        Input *inputs = ARENA_NEW(self->arena, Input, swaps[i]->inputs.count);
+        for (size_t j = 0; j < swaps[i]->inputs.count; j++) {
+            inputs[j] = (Input){swaps[i]->inputs.items[j], swaps[i]};
+            VEC_PUSH(self->arena, &self->inputs, &inputs[j]);
+            g_hash_table_insert(self->input_by_location, (void *)inputs[j].file->location, &inputs[j]);
+        }
+        VEC_PUSH(self->arena, &self->swaps, swaps[i]);
     }
     return SINTER_OK;
 }
 
-static FileList inputs_of(const Replacement *self) {
-    return (FileList){self->inputs.items, self->inputs.count};
+static MUST_USE Status check_plan(Replacement *self, const Draft *draft, Error *err) {
+    const Snapshot *planned = self->head->planned->snapshot;
+    self->result.outcome = REPLACE_PLAN_OUTDATED;
+    TRY(rule_history_continues(planned->id, draft->base, draft->parent, err));
+    if (self->earlier_snapshot_id != NO_SNAPSHOT)
+        TRY(rule_history_continues(self->earlier_snapshot_id, draft->base, draft->parent, err));
+    self->result.outcome = REPLACE_FAILED;
+    TRY(head_move(self->head, draft->parent, err));
+    self->result.outcome = REPLACE_PLAN_OUTDATED;
+    for (size_t i = 0;
+         i < self->swaps.count && draft->base->format_version > 2 && draft->parent->id != planned->id; i++)
+        TRY(rule_row_ids_unchanged(self->swaps.items[i], self->head->manifests, err));
+    self->result.outcome = REPLACE_FAILED;
+    return SINTER_OK;
 }
 
-// Made on demand: a commit that meets no rival and empties whole manifests never looks an input up.
-static GHashTable *index_inputs(Replacement *self) {
-    for (size_t i = g_hash_table_size(self->input_by_place); i < self->inputs.count; i++)
-        g_hash_table_insert(self->input_by_place, (void *)self->inputs.items[i]->location,
-                            &self->inputs.items[i]);
-    return self->input_by_place;
-}
-
-static MUST_USE Status learn_manifests(Replacement *self, ManifestFiles unknown, Error *err) {
-    g_autoptr(LiveFiles) files = NULL;
-    TRY(table_files_in(transaction_table(self->transaction), unknown, &files, err));
-    TRY(rule_no_lost_deletes(self->planned->snapshot, inputs_of(self), files->deletes, err));
-    Known *known = ARENA_NEW(self->arena, Known, unknown.count);
-    for (size_t i = 0; i < files->data.count; i++) {
-        const LiveFile *file = files->data.items[i];
-        const LiveFile **input = g_hash_table_lookup(index_inputs(self), file->location);
+static const Inputs *inputs_in(Replacement *self, size_t manifest) {
+    const char *location = self->head->manifests.items[manifest].location;
+    Inputs *inputs = g_hash_table_lookup(self->inputs_by_manifest, location);
+    if (inputs)
+        return inputs;
+    inputs = ARENA_NEW(self->arena, Inputs, 1);
+    g_hash_table_insert(self->inputs_by_manifest, arena_strdup(self->arena, location), inputs);
+    FileList files = self->head->contents[manifest]->files;
+    for (size_t i = 0; i < files.count && files.items[i]->content == CONTENT_DATA; i++) {
+        Input *input = g_hash_table_lookup(self->input_by_location, files.items[i]->location);
         if (!input)
             continue;
-        TRY(rule_input_not_added_again(*input, file, err));
-        known[file->manifest].input_count++;
-        VEC_PUSH(self->arena, &known[file->manifest].moved_inputs, (uint32_t)(input - self->inputs.items));
+        Error why;
+        swap_judge(input->swap, self->arena, rule_input_not_added_again(input->file, files.items[i], &why),
+                   &why);
+        VEC_PUSH(self->arena, inputs, input);
     }
-    Tally *tallies = ARENA_NEW(self->arena, Tally, unknown.count);
-    for (size_t i = 0; i < unknown.count; i++) {
-        tallies[i] = *files->tallies[i];
-        known[i].tally = &tallies[i];
-        g_hash_table_insert(self->known, arena_strdup(self->arena, unknown.items[i].location), &known[i]);
-    }
-    return SINTER_OK;
+    return inputs;
 }
 
-// The manifests of the branch's head.
-typedef struct {
-    ManifestFiles manifests;
-    Known **known; // for each
-} Head;
-
-static void forget_attempt(G_GNUC_UNUSED void *location, void *value, G_GNUC_UNUSED void *unused) {
-    Known *known = value;
-    known->times_listed = 0;
-    if (known->copy) {
-        known->copy->listed_sources = 0;
-        known->copy->drafted = false;
-    }
-}
-
-static MUST_USE Status read_head(Replacement *self, const Draft *draft, Head *head, Error *err) {
-    if (draft->parent->id == self->planned->snapshot->id)
-        head->manifests = self->planned->manifests;
-    else
-        TRY(manifests_of_snapshot(transaction_table(self->transaction), draft->arena, draft->parent,
-                                  &head->manifests, err));
-    ManifestFiles unknown = {0};
-    head->known = ARENA_NEW(draft->arena, Known *, head->manifests.count);
-    for (size_t i = 0; i < head->manifests.count; i++)
-        if (!(head->known[i] = g_hash_table_lookup(self->known, head->manifests.items[i].location)))
-            VEC_PUSH(draft->arena, &unknown, head->manifests.items[i]);
-    if (unknown.count)
-        TRY(learn_manifests(self, unknown, err));
-    g_hash_table_foreach(self->known, forget_attempt, NULL);
-    for (size_t i = 0; i < head->manifests.count; i++) {
-        if (!head->known[i])
-            head->known[i] = g_hash_table_lookup(self->known, head->manifests.items[i].location);
-        head->known[i]->times_listed++;
-        if (head->known[i]->copy)
-            head->known[i]->copy->listed_sources++;
-    }
-    return SINTER_OK;
-}
-
-static MUST_USE Status check_inputs(const Replacement *self, Arena *arena, const Head *head, Error *err) {
-    uint32_t *times_live = ARENA_NEW(arena, uint32_t, self->inputs.count);
+static void check_swaps(Replacement *self, const Draft *draft) {
+    Error why;
     for (size_t i = 0; i < self->inputs.count; i++)
-        times_live[i] = self->planned_manifests[self->inputs.items[i]->manifest].times_listed;
-    for (size_t i = 0; i < head->manifests.count; i++)
-        for (size_t j = 0; j < head->known[i]->moved_inputs.count; j++)
-            times_live[head->known[i]->moved_inputs.items[j]]++;
-    return rule_inputs_live_once(inputs_of(self), times_live, err);
-}
-
-static bool has_only_inputs(const Known *known) {
-    return known->tally && tally_sum(known->tally).files == known->input_count;
-}
-
-// A copy is no use once a rival has replaced any of its sources.
-static bool needs_copy(const Known *known) {
-    const Copy *copy = known->copy;
-    return known->input_count && !has_only_inputs(known) &&
-           !(copy && copy->written && copy->listed_sources == copy->survivors.sources.count);
-}
-
-// Neighbours share a copy, so that thousands of small manifests do not become thousands of files to sync.
-static MUST_USE Status copy_survivors(Replacement *self, Arena *scratch, const Head *head, Error *err) {
-    const Table *table = transaction_table(self->transaction);
-    int64_t limit_bytes;
-    TRY(manifest_target_size(table->metadata, &limit_bytes, err));
-    size_t share_bytes = budget_limit_bytes(table->context->budget) / 16 / (size_t)table->context->threads;
-    limit_bytes = MIN(limit_bytes, (int64_t)share_bytes);
-    VEC(Survivors *) wanted = {0};
-    Copy *open = NULL;
-    for (size_t i = 0; i < head->manifests.count; i++) {
-        if (!needs_copy(head->known[i]))
-            continue;
-        ManifestFile source = head->manifests.items[i];
-        if (!open || open->survivors.sources.items[0].spec_id != source.spec_id ||
-            source.length_bytes > limit_bytes - MIN(open->source_bytes, limit_bytes)) {
-            open = ARENA_NEW(self->arena, Copy, 1);
-            VEC_PUSH(scratch, &wanted, &open->survivors);
-        }
-        VEC_PUSH(scratch, &open->survivors.sources, source); // later attempts use only the count
-        open->survivors.removed_count += head->known[i]->input_count;
-        count_add(&open->source_bytes, source.length_bytes);
-        head->known[i]->copy = open;
+        self->inputs.items[i]->times_live = 0;
+    for (size_t i = 0; i < self->head->manifests.count; i++) {
+        const Inputs *inputs = inputs_in(self, i);
+        for (size_t j = 0; j < inputs->count; j++)
+            inputs->items[j]->times_live++;
     }
-    if (wanted.count)
-        TRY(survivors_write(self->transaction, self->arena, index_inputs(self), wanted.items, wanted.count,
-                            err));
-    for (size_t i = 0; i < head->manifests.count; i++)
-        if (head->known[i]->copy)
-            head->known[i]->copy->written = true;
+    for (size_t i = 0; i < self->inputs.count; i++) {
+        const Input *input = self->inputs.items[i];
+        swap_judge(input->swap, self->arena, rule_input_live_once(input->file, input->times_live, &why),
+                   &why);
+    }
+    for (size_t i = 0; i < self->swaps.count; i++)
+        swap_judge(self->swaps.items[i], self->arena,
+                   rule_spec_remains(self->swaps.items[i], draft->base, &why), &why);
+}
+
+static MUST_USE Status find_changes(Replacement *self, const Draft *draft, Changes *out, Error *err) {
+    FileList deletes = head_files(self->head, MANIFEST_DELETES, draft->arena);
+    TRY(carry_update(self->carry, draft->base, deletes, err));
+    head_trim(self->head);
+    bool has_swaps = false;
+    for (size_t i = 0; i < self->swaps.count; i++) {
+        const Swap *swap = self->swaps.items[i];
+        has_swaps |= !swap->conflict;
+        if (swap->conflict || swap->merged)
+            continue;
+        for (size_t j = 0; j < swap->output_count; j++)
+            VEC_PUSH(draft->arena, &out->outputs, &swap->outputs[j]);
+        for (size_t j = 0; j < swap->inputs.count; j++)
+            VEC_PUSH(draft->arena, &out->inputs, swap->inputs.items[j]);
+    }
+    out->new_deletes = carry_files(self->carry, draft->arena);
+    self->dead.outputs = out->outputs;
+    if (has_swaps || self->swaps.count == 0)
+        TRY(dead_deletes_find(&self->dead, draft->arena, deletes, &out->dead_deletes, err));
+    if (out->inputs.count || out->new_deletes.count || out->dead_deletes.count)
+        return SINTER_OK;
+    self->result.outcome = REPLACE_NOTHING_TO_DO;
+    return FAIL(err, SINTER_CONFLICT, "nothing is left to commit");
+}
+
+static MUST_USE Status write_added(Replacement *self, NewFiles files, int64_t sequence_number,
+                                   Entries *entries, Error *err) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < files.count; i++)
+        hash += live_file_hash(&(LiveFile){files.items[i]->location, .content = files.items[i]->content,
+                                           .content_offset = files.items[i]->content_offset.value});
+    transaction_select(self->transaction, files.items, files.count);
+    if (hash == entries->files_hash)
+        return SINTER_OK;
+    g_auto(ManifestSink) sink = {self->transaction, self->arena};
+    TRY(manifest_sink_add_all(&sink, files.items, files.count, sequence_number, err));
+    *entries = (Entries){sink.manifests, sink.tally, hash};
     return SINTER_OK;
 }
 
-static void list_manifests(const Replacement *self, const Head *head, Draft *draft) {
-    for (size_t i = 0; i < self->added.manifests.count; i++)
-        VEC_PUSH(draft->arena, &draft->manifests, self->added.manifests.items[i]);
-    for (size_t i = 0; i < head->manifests.count; i++) {
-        Copy *copy = head->known[i]->copy;
-        if (copy && !copy->drafted) {
-            copy->drafted = true;
-            VEC_PUSH(draft->arena, &draft->manifests, copy->survivors.manifest);
-        } else if (!copy && !has_only_inputs(head->known[i])) {
-            VEC_PUSH(draft->arena, &draft->manifests, head->manifests.items[i]);
-        }
-    }
-    // Apart from the live entries, so that readers can pass over them unread.
-    for (size_t i = 0; i < self->removed.manifests.count; i++)
-        VEC_PUSH(draft->arena, &draft->manifests, self->removed.manifests.items[i]);
+static MUST_USE Status write_removed(Replacement *self, FileList files, Entries *entries, Error *err) {
+    uint64_t hash = file_list_hash(files);
+    if (hash == entries->files_hash)
+        return SINTER_OK;
+    g_auto(ManifestSink) sink = {self->transaction, self->arena};
+    TRY(manifest_sink_remove_all(&sink, files, err));
+    *entries = (Entries){sink.manifests, sink.tally, hash};
+    return SINTER_OK;
 }
 
-// NULL unless every manifest was read.
-static const Tally *count_total(const Head *head, const Draft *draft) {
-    Tally *total = ARENA_NEW(draft->arena, Tally, 1);
+static const FileList *removed_by_manifest(Replacement *self, Arena *arena, FileList dead_deletes) {
+    const Head *head = self->head;
+    g_autoptr(GHashTable) dead = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < dead_deletes.count; i++)
+        g_hash_table_add(dead, (void *)dead_deletes.items[i]);
+    FileList *lists = ARENA_NEW(arena, FileList, head->manifests.count);
     for (size_t i = 0; i < head->manifests.count; i++) {
-        if (!head->known[i]->tally)
-            return NULL;
-        tally_add(total, head->known[i]->tally);
+        FileVec removed = {0};
+        const Inputs *inputs = inputs_in(self, i);
+        for (size_t j = 0; j < inputs->count; j++)
+            if (!inputs->items[j]->swap->conflict && !inputs->items[j]->swap->merged)
+                VEC_PUSH(arena, &removed, inputs->items[j]->file);
+        FileList files = head->contents[i]->files;
+        for (size_t j = 0; head->manifests.items[i].content == MANIFEST_DELETES && j < files.count; j++)
+            if (g_hash_table_contains(dead, files.items[j]))
+                VEC_PUSH(arena, &removed, files.items[j]);
+        lists[i] = file_list_of(removed);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(total->of); i++) {
-        total->of[i].files -= draft->removed.of[i].files;
-        total->of[i].records -= MIN(draft->removed.of[i].records, total->of[i].records);
-        total->of[i].size_bytes -= MIN(draft->removed.of[i].size_bytes, total->of[i].size_bytes);
+    return lists;
+}
+
+static void list_entries(const Entries *entries, Draft *draft, Tally *tally) {
+    for (size_t i = 0; i < entries->manifests.count; i++)
+        VEC_PUSH(draft->arena, &draft->manifests, entries->manifests.items[i]);
+    tally_add(tally, &entries->tally);
+}
+
+static size_t count_partitions(const Draft *draft, const Changes *changes) {
+    g_autoptr(GHashTable) partitions = g_hash_table_new(partition_key_hash, partition_key_equal);
+    const FileList removed[] = {file_list_of(changes->inputs), changes->dead_deletes};
+    for (size_t i = 0; i < G_N_ELEMENTS(removed); i++)
+        for (size_t j = 0; j < removed[i].count; j++)
+            if (j == 0 || removed[i].items[j]->partition != removed[i].items[j - 1]->partition)
+                g_hash_table_add(partitions, (void *)removed[i].items[j]->partition);
+    const NewFiles added[] = {changes->outputs, changes->new_deletes};
+    for (size_t i = 0; i < G_N_ELEMENTS(added); i++) {
+        Partition *keys = ARENA_NEW(draft->arena, Partition, added[i].count);
+        for (size_t j = 0; j < added[i].count; j++) {
+            keys[j] = (Partition){metadata_spec(draft->base, added[i].items[j]->spec_id),
+                                  added[i].items[j]->partition};
+            g_hash_table_add(partitions, &keys[j]);
+        }
     }
-    tally_add(total, &draft->added);
-    return total;
+    return g_hash_table_size(partitions);
+}
+
+// Outputs stand where the planned snapshot does, so that every later equality delete reaches them.
+static MUST_USE Status write_manifests(Replacement *self, const Changes *changes, Draft *draft, Error *err) {
+    TRY(write_added(self, changes->outputs, self->head->planned->snapshot->sequence_number, &self->added_data,
+                    err));
+    TRY(write_added(self, changes->new_deletes, MANIFEST_INHERIT, &self->added_deletes, err));
+    TRY(write_removed(self, file_list_of(changes->inputs), &self->removed_data, err));
+    TRY(write_removed(self, changes->dead_deletes, &self->removed_deletes, err));
+    list_entries(&self->added_data, draft, &draft->added);
+    list_entries(&self->added_deletes, draft, &draft->added);
+    TRY(removal_apply(self->removal, removed_by_manifest(self, draft->arena, changes->dead_deletes), draft,
+                      err));
+    // Apart from the live entries, so that readers can pass over them unread.
+    list_entries(&self->removed_data, draft, &draft->removed);
+    list_entries(&self->removed_deletes, draft, &draft->removed);
+    return SINTER_OK;
 }
 
 static Status build(void *operation, Draft *draft, Error *err) {
     Replacement *self = operation;
-    Head head = {0};
-    TRY(rule_history_continues(self->planned->snapshot, draft->base, draft->parent, err));
-    TRY(read_head(self, draft, &head, err));
-    TRY(check_inputs(self, draft->arena, &head, err));
-    TRY(copy_survivors(self, draft->arena, &head, err));
-    list_manifests(self, &head, draft);
+    Changes changes = {0};
+    TRY(check_plan(self, draft, err));
+    check_swaps(self, draft);
+    TRY(find_changes(self, draft, &changes, err));
+    TRY(write_manifests(self, &changes, draft, err));
     draft->operation = "replace";
-    draft->added = self->added.tally;
-    draft->removed = self->removed.tally;
-    draft->total = count_total(&head, draft);
-    draft->changed_partitions = self->partition_count;
+    draft->changed_partitions = count_partitions(draft, &changes);
+    Tally *total = head_total(self->head, draft->arena);
+    if (total) {
+        tally_subtract(total, &draft->removed);
+        tally_add(total, &draft->added);
+    }
+    draft->total = total;
+    self->result = (ReplaceResult){REPLACE_FAILED, draft->snapshot_id, (int64_t)changes.dead_deletes.count,
+                                   (int64_t)changes.new_deletes.count};
     return SINTER_OK;
 }
 
-Status replacement_commit(Replacement *self, Error *err) {
-    TRY(manifest_sink_flush(&self->added, err));
-    TRY(manifest_sink_flush(&self->removed, err));
+Status replacement_commit(Replacement *self, ReplaceResult *out, Error *err) {
     transaction_describe(self->transaction, "sinter.base-snapshot-id",
-                         arena_printf(self->arena, "%" PRId64, self->planned->snapshot->id));
-    return transaction_commit(self->transaction, build, self, err);
+                         arena_printf(self->arena, "%" PRId64, self->head->planned->snapshot->id));
+    Status status = transaction_commit(self->transaction, build, self, err);
+    if (status == SINTER_OK) {
+        self->result.outcome = REPLACE_LANDED;
+        removal_landed(self->removal);
+    }
+    *out = self->result;
+    return out->outcome == REPLACE_NOTHING_TO_DO ? SINTER_OK : status;
 }

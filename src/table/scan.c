@@ -220,34 +220,20 @@ static MUST_USE Status scan_file(Scan *scan, const LiveFile *file, const Positio
     return SINTER_OK;
 }
 
-typedef struct {
-    PositionSet *items;
-    size_t count;
-} PositionSets;
-
-static void release_sets(void *data) {
-    const PositionSets *sets = data;
-    for (size_t i = 0; i < sets->count; i++)
-        position_set_clear(&sets->items[i]);
-}
-
 static MUST_USE Status scan_window(Scan *scan, FileList files, RowReader *reader, Error *err) {
     const ScanPlan *plan = scan->plan;
     Context *context = plan->table->context;
     g_autoptr(Arena) arena = arena_new();
-    PositionSets *deleted = arena_defer(arena, ARENA_NEW(arena, PositionSets, 1), release_sets);
-    *deleted = (PositionSets){ARENA_NEW(arena, PositionSet, files.count), files.count};
-    for (size_t i = 0; i < files.count; i++)
-        deleted->items[i] = position_set_make(context->budget);
+    PositionSet *deleted = position_sets_new(arena, context->budget, files.count);
     DeletedRowsJob job = {plan->table, plan->table->metadata, plan->mapping, plan->deletes,
                           ARENA_NEW(arena, DeleteObstacle, files.count)};
-    TRY(deleted_rows_find(&job, files, deleted->items, err));
+    TRY(deleted_rows_find(&job, files, deleted, err));
     for (size_t i = 0; i < files.count && scan->rows_given < plan->limit; i++) {
         if (job.disputes[i].reason && !scan->has_warned)
             context_warn(context, "%s: %s. They are applied here (see %s)", files.items[i]->location,
                          job.disputes[i].reason, job.disputes[i].delete_file->location);
         scan->has_warned |= job.disputes[i].reason != NULL;
-        TRY(scan_file(scan, files.items[i], &deleted->items[i], reader, err));
+        TRY(scan_file(scan, files.items[i], &deleted[i], reader, err));
     }
     return SINTER_OK;
 }

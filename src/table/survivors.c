@@ -4,7 +4,6 @@
 
 typedef struct {
     const Transaction *transaction;
-    GHashTable *removed;
     Survivors *const *each;
     GMutex lock; // guards the arena
     Arena *arena;
@@ -13,32 +12,41 @@ typedef struct {
 typedef struct {
     GHashTable *removed;
     ManifestWriter *writer;
-    int64_t removed_count;
+    const PartitionSpec *spec;
+    size_t removed_count;
 } Copy;
 
 static Status copy_entry(void *user, const ManifestEntry *entry, Error *err) {
     Copy *copy = user;
-    if (!g_hash_table_contains(copy->removed, entry->file.location))
+    const DataFile *file = &entry->file;
+    LiveFile key = {.location = file->location,
+                    .partition = &(Partition){copy->spec, file->partition},
+                    .sequence_number = entry->sequence_number,
+                    .content = file->content,
+                    .content_offset = file->content_offset.present ? file->content_offset.value : -1};
+    if (!g_hash_table_contains(copy->removed, &key))
         return manifest_writer_keep(copy->writer, entry, err);
     copy->removed_count++;
     return SINTER_OK;
 }
 
-static MUST_USE Status copy_sources(const Job *job, const Survivors *survivors, ManifestWriter *writer,
-                                    Error *err) {
+static MUST_USE Status copy_sources(const Job *job, const Survivors *survivors, const PartitionSpec *spec,
+                                    ManifestWriter *writer, Error *err) {
     const Table *table = transaction_table(job->transaction);
     g_auto(Buffer) avro = {.budget = table->context->budget};
     g_autoptr(ManifestReader) reader = manifest_reader_new(avro.budget);
-    Copy copy = {job->removed, writer};
+    g_autoptr(GHashTable) removed = g_hash_table_new(live_file_key_hash, live_file_key_equal);
+    for (size_t i = 0; i < survivors->removed.count; i++)
+        g_hash_table_add(removed, (void *)survivors->removed.items[i]);
+    Copy copy = {removed, writer, spec};
     for (size_t i = 0; i < survivors->sources.count; i++) {
         const ManifestFile *source = &survivors->sources.items[i];
         TRY(store_read_whole(table->store, source->location, &avro, err));
         TRY(manifest_visit(table, reader, source, buffer_str(&avro), MANIFEST_ALL_METRICS, copy_entry, &copy,
                            err));
     }
-    REQUIRE(copy.removed_count == survivors->removed_count,
-            "a data file is listed twice, in %s or a manifest after it",
-            survivors->sources.items[0].location);
+    REQUIRE(copy.removed_count == survivors->removed.count,
+            "a file is listed twice, in %s or a manifest after it", survivors->sources.items[0].location);
     return SINTER_OK;
 }
 
@@ -53,7 +61,7 @@ static Status write_one(void *argument, size_t index, G_GNUC_UNUSED int worker, 
     REQUIRE(options.spec, "the table no longer has the partition spec of %s", first->location);
     g_autoptr(ManifestWriter) writer = NULL;
     TRY(manifest_writer_new(table->context->budget, &options, &writer, err));
-    TRY(copy_sources(job, survivors, writer, err));
+    TRY(copy_sources(job, survivors, options.spec, writer, err));
     const char *location = survivors->manifest.location;
     Str avro;
     g_mutex_lock(&job->lock);
@@ -63,11 +71,11 @@ static Status write_one(void *argument, size_t index, G_GNUC_UNUSED int worker, 
     return store_write(table->store, location, avro, err);
 }
 
-Status survivors_write(Transaction *transaction, Arena *arena, GHashTable *removed, Survivors *const *each,
-                       size_t count, Error *err) {
+Status survivors_write(Transaction *transaction, Arena *arena, Survivors *const *each, size_t count,
+                       Error *err) {
     for (size_t i = 0; i < count; i++)
         each[i]->manifest.location = transaction_name_manifest(transaction);
-    Job job = {.transaction = transaction, .removed = removed, .each = each, .arena = arena};
+    Job job = {.transaction = transaction, .each = each, .arena = arena};
     g_mutex_init(&job.lock);
     Status status = context_parallel(transaction_table(transaction)->context, count, write_one, &job, err);
     g_mutex_clear(&job.lock);

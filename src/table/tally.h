@@ -27,6 +27,15 @@ static inline void tally_add(Tally *tally, const Tally *more) {
     count_add(&tally->vectors, more->vectors);
 }
 
+static inline void tally_subtract(Tally *tally, const Tally *less) {
+    for (size_t i = 0; i < G_N_ELEMENTS(tally->of); i++) {
+        tally->of[i].files -= MIN(less->of[i].files, tally->of[i].files);
+        tally->of[i].records -= MIN(less->of[i].records, tally->of[i].records);
+        tally->of[i].size_bytes -= MIN(less->of[i].size_bytes, tally->of[i].size_bytes);
+    }
+    tally->vectors -= MIN(less->vectors, tally->vectors);
+}
+
 // A deletion vector counts at its own size, since it shares its Puffin file with others.
 static inline void tally_count(Tally *tally, const DataFile *file) {
     bool is_vector = file->format == FILE_PUFFIN && file->content_size_bytes.present;

@@ -26,6 +26,7 @@ struct Transaction {
     size_t data_file_count, manifest_count, attempt_count;
     // Sets of the locations that are ours alone.
     GHashTable *data_files, *metadata_files;
+    GHashTable *selected; // those of `data_files` that this attempt lists; NULL for all
     bool outcome_unknown;
 };
 
@@ -79,16 +80,12 @@ Status transaction_begin(Table *table, const char *branch, Transaction **out, Er
     return SINTER_OK;
 }
 
-static void delete_files(const Transaction *transaction, const char *const *locations, size_t count) {
+static void delete_set(const Transaction *transaction, GHashTable *set) {
+    guint count;
+    g_autofree const char **locations = (const char **)g_hash_table_get_keys_as_array(set, &count);
     Error error;
     if (count && store_delete(transaction->table->store, locations, count, &error) != SINTER_OK)
         context_warn(transaction->table->context, "an unused file may remain: %s", error.message);
-}
-
-static void delete_set(const Transaction *transaction, GHashTable *set) {
-    guint count;
-    g_autofree void **locations = g_hash_table_get_keys_as_array(set, &count);
-    delete_files(transaction, (const char *const *)locations, count);
     g_hash_table_remove_all(set);
 }
 
@@ -103,16 +100,21 @@ void transaction_free(Transaction *transaction) {
     }
     g_hash_table_unref(transaction->metadata_files);
     g_hash_table_unref(transaction->data_files);
+    g_clear_pointer(&transaction->selected, g_hash_table_unref);
     json_decref(transaction->described);
     metadata_free(transaction->first);
     arena_free(transaction->arena);
 }
 
-void transaction_discard(Transaction *transaction, const char *const *locations, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!g_hash_table_remove(transaction->data_files, locations[i]))
-            g_error("discarding %s, which is not this transaction's", locations[i]);
-    delete_files(transaction, locations, count);
+void transaction_select(Transaction *transaction, const DataFile *const *files, size_t count) {
+    if (!transaction->selected)
+        transaction->selected = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < count; i++) {
+        void *ours = g_hash_table_lookup(transaction->data_files, files[i]->location);
+        if (!ours)
+            g_error("committing %s, which is not this transaction's", files[i]->location);
+        g_hash_table_add(transaction->selected, ours);
+    }
 }
 
 Table *transaction_table(const Transaction *transaction) {
@@ -211,9 +213,14 @@ static MUST_USE Status write_list(Transaction *transaction, const Draft *draft, 
     return store_write(table->store, *out, buffer_str(&avro), err);
 }
 
+static gboolean is_listed(void *location, G_GNUC_UNUSED void *value, void *selected) {
+    return !selected || g_hash_table_contains(selected, location);
+}
+
 // Gives the table what the snapshot reaches, and deletes what only earlier attempts did.
 static void hand_over(Transaction *transaction, const Draft *draft, const char *list) {
-    g_hash_table_remove_all(transaction->data_files);
+    g_hash_table_foreach_remove(transaction->data_files, is_listed, transaction->selected);
+    delete_set(transaction, transaction->data_files);
     g_hash_table_remove(transaction->metadata_files, list);
     for (size_t i = 0; i < draft->manifests.count; i++)
         g_hash_table_remove(transaction->metadata_files, draft->manifests.items[i].location);
@@ -248,6 +255,7 @@ static MUST_USE Status attempt(Transaction *transaction, const Metadata *base, D
     Draft draft = {.arena = arena, .base = base};
     const char *list = NULL;
     Commit commit;
+    g_clear_pointer(&transaction->selected, g_hash_table_unref);
     TRY(begin_draft(transaction, &draft, err));
     TRY(build(operation, &draft, err));
     TRY(write_list(transaction, &draft, &list, err));

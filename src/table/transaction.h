@@ -41,8 +41,8 @@ void transaction_describe(Transaction *transaction, const char *key, const char 
 typedef Status (*DraftBuilder)(void *operation, Draft *draft, Error *err);
 
 // Builds and commits on the latest version, again after every lost race, until the builder fails or
-// `commit.retry.total-timeout-ms` has passed. Data files that were named but are in no manifest must have
-// been passed to transaction_discard. After SINTER_CANCELLED it may be called again.
+// `commit.retry.total-timeout-ms` has passed. After SINTER_CANCELLED it may be called again.
 MUST_USE Status transaction_commit(Transaction *transaction, DraftBuilder build, void *operation, Error *err);
-// Deletes data files that it named and that will not be committed.
-void transaction_discard(Transaction *transaction, const char *const *locations, size_t count);
+// For a builder whose draft does not list every data and delete file named so far: these are all that it
+// lists. If this attempt lands, the others are deleted.
+void transaction_select(Transaction *transaction, const DataFile *const *files, size_t count);

@@ -1,0 +1,334 @@
+#include "maintain/compact_wave.h"
+
+#include "format/metadata_columns.h"
+#include "table/deleted_rows.h"
+#include "table/digest.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+// After a cancellation, how long verifying and then committing the finished groups may each take.
+enum { GRACE_MS = 10 * 1000 };
+
+// A group, less the files whose deletes turned out to be disputed.
+typedef struct {
+    const FileGroup *group;
+    FileList files;
+    PositionSet *deleted; // for each of them
+} Task;
+
+typedef VEC(Task) Tasks;
+
+typedef struct {
+    Workshop *shop;
+    Arena *arena;
+    Tasks tasks;
+    RewriteGroup *rewrites; // for each
+} Wave;
+
+Status workshop_prepare(Workshop *shop, Error *err) {
+    static const int32_t LINEAGE[] = {FIELD_ID_ROW_ID, FIELD_ID_LAST_UPDATED_SEQUENCE};
+    Arena *arena = shop->plan_arena;
+    const Metadata *metadata = shop->plan->live->metadata;
+    WriteOptions *options = ARENA_NEW(arena, WriteOptions, 1);
+    RewriteJob *job = &shop->job;
+    *job = (RewriteJob){.context = shop->table->context,
+                        .store = shop->table->store,
+                        .options = options,
+                        .target_size_bytes = shop->plan->target_size_bytes};
+    Schema *written = ARENA_NEW(arena, Schema, 1);
+    *written = *metadata->schema;
+    if (metadata->format_version > 2)
+        TRY(schema_with_metadata_columns(arena, metadata->schema, LINEAGE, G_N_ELEMENTS(LINEAGE), written,
+                                         err));
+    TRY(layout_build(arena, written, &job->layout, err));
+    TRY(metadata_name_mapping(metadata, arena, &job->mapping, err));
+    TRY(write_options_parse(arena, job->layout, metadata->properties, options, err));
+    json_auto_t *schema = schema_to_json(metadata->schema);
+    char *text = arena_defer(arena, json_dumps(schema, JSON_COMPACT), free);
+    options->schema_json = text ? str_of(text) : (Str){0};
+    return SINTER_OK;
+}
+
+Status workshop_absorb_stop(Workshop *shop, Status status, const Error *err) {
+    if (status != SINTER_CANCELLED)
+        return status;
+    if (!shop->stopped)
+        shop->stop_reason = *err;
+    shop->stopped = true;
+    context_start(shop->table->context, GRACE_MS);
+    return SINTER_OK;
+}
+
+static const DeleteIndex *index_position_deletes(const CompactPlan *plan, Arena *arena) {
+    FileVec positions = {0};
+    for (size_t i = 0; i < plan->live->deletes.count; i++)
+        if (plan->live->deletes.items[i]->content == CONTENT_POSITION_DELETES)
+            VEC_PUSH(arena, &positions, plan->live->deletes.items[i]);
+    return delete_index_new(arena, file_list_of(positions));
+}
+
+// A file that was only to be merged with others would come out as it went in, on every run.
+static bool is_pointless_alone(const Task *task) {
+    ChosenReason reason = task->group->reason;
+    return (reason == CHOSEN_SMALL || reason == CHOSEN_OVERLAP) &&
+           position_set_next(&task->deleted[0], 0) == INT64_MAX;
+}
+
+static void skip_file(Workshop *shop, const LiveFile *file, DeleteObstacle dispute) {
+    if (!shop->has_warned_of_dispute)
+        context_warn(shop->table->context, "%s is left as it is: %s (see %s)", file->location, dispute.reason,
+                     dispute.delete_file->location);
+    shop->has_warned_of_dispute = true;
+    VEC_PUSH(shop->plan_arena, &shop->plan->skipped, (SkippedFile){file, SKIP_DELETES});
+}
+
+// Closes the gaps that disputed files leave, and says whether the rest is worth doing.
+static bool skip_disputed(Workshop *shop, Task *task, const DeleteObstacle *disputes) {
+    size_t kept = 0;
+    for (size_t i = 0; i < task->files.count; i++) {
+        const LiveFile *file = task->files.items[i];
+        if (disputes[i].reason) {
+            skip_file(shop, file, disputes[i]);
+            continue;
+        }
+        PositionSet moved = task->deleted[i];
+        task->deleted[i] = task->deleted[kept];
+        task->deleted[kept] = moved;
+        task->files.items[kept++] = file;
+    }
+    bool is_whole = kept == task->files.count;
+    task->files.count = kept;
+    return is_whole || kept > 1 || (kept == 1 && !is_pointless_alone(task));
+}
+
+// Takes the groups of one kind. Those that keep their data files need only their position deletes.
+static MUST_USE Status find_deleted(Workshop *shop, Arena *arena, const FileGroup *groups, size_t count,
+                                    bool deletes_only, Tasks *out, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    FileVec files = {0};
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; groups[i].deletes_only == deletes_only && j < groups[i].files.count; j++)
+            VEC_PUSH(arena, &files, groups[i].files.items[j]);
+    if (files.count == 0)
+        return SINTER_OK;
+    const CompactPlan *plan = shop->plan;
+    PositionSet *deleted = position_sets_new(arena, shop->table->context->budget, files.count);
+    DeletedRowsJob job = {shop->table, plan->live->metadata, shop->job.mapping,
+                          deletes_only ? index_position_deletes(plan, scratch) : plan->deletes,
+                          ARENA_NEW(scratch, DeleteObstacle, files.count)};
+    TRY(deleted_rows_find(&job, file_list_of(files), deleted, err));
+    for (size_t i = 0, first = 0; i < count; i++) {
+        if (groups[i].deletes_only != deletes_only)
+            continue;
+        Task task = {&groups[i], {files.items + first, groups[i].files.count}, deleted + first};
+        if (skip_disputed(shop, &task, job.disputes + first))
+            VEC_PUSH(arena, out, task);
+        first += groups[i].files.count;
+    }
+    return SINTER_OK;
+}
+
+static Partition partition_of_output(const FileGroup *group, const Value *values) {
+    return group->new_spec ? (Partition){group->new_spec, values} : *group->partition;
+}
+
+static const char *name_output(void *user, size_t index, const Value *values) {
+    const Wave *wave = user;
+    const Workshop *shop = wave->shop;
+    const Task *task = &wave->tasks.items[index];
+    g_autoptr(Arena) scratch = arena_new();
+    CommitPosition position = commit_order_position(shop->order, task->files.items[task->files.count - 1]);
+    Partition partition = partition_of_output(task->group, values);
+    return transaction_name_prefixed_file(
+        shop->transaction, partition.spec, partition.values,
+        arena_printf(scratch, "%s%s", commit_position_prefix(scratch, position), shop->plan->name_mark));
+}
+
+static RewriteGroup describe_inputs(Arena *arena, const Task *task) {
+    SourceFile *inputs = ARENA_NEW(arena, SourceFile, task->files.count);
+    ConstantColumns *constants = NULL;
+    for (size_t i = 0; i < task->files.count; i++) {
+        const LiveFile *file = task->files.items[i];
+        if (i == 0 || file->partition != task->files.items[i - 1]->partition) {
+            constants = ARENA_NEW(arena, ConstantColumns, 1);
+            partition_constants(arena, file->partition->spec, file->partition->values, constants);
+        }
+        bool has_deleted = position_set_next(&task->deleted[i], 0) != INT64_MAX;
+        inputs[i] = (SourceFile){file->location,
+                                 file->size_bytes,
+                                 file->record_count,
+                                 constants,
+                                 has_deleted ? &task->deleted[i] : NULL,
+                                 file->first_row_id,
+                                 file->sequence_number};
+    }
+    return (RewriteGroup){inputs, task->files.count, task->group->order, task->group->new_spec};
+}
+
+static MUST_USE Status verify_group(const DigestJob *job, const RewriteGroup *group, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    SourceFile *outputs = ARENA_NEW(scratch, SourceFile, group->outputs.count);
+    for (size_t i = 0; i < group->outputs.count; i++) {
+        const RewriteOutput *output = &group->outputs.items[i];
+        outputs[i] =
+            (SourceFile){output->location, output->metrics.file_size_bytes, output->metrics.record_count};
+    }
+    Digest before, after;
+    TRY(digest_files(job, group->inputs, group->input_count, &before, err));
+    TRY(digest_files(job, outputs, group->outputs.count, &after, err));
+    if (!digest_equal(before, after))
+        return FAIL(err, SINTER_MISMATCH,
+                    "the %" PRId64 " rows written to %s are not the %" PRId64 " rows read from its inputs",
+                    after.row_count, group->outputs.count ? outputs[0].location : "no file",
+                    before.row_count);
+    return SINTER_OK;
+}
+
+// A group that is not reached no longer counts as finished.
+static MUST_USE Status verify_wave(Wave *wave, Error *err) {
+    Progress progress = {"verifying"};
+    for (size_t i = 0; i < wave->tasks.count; i++) {
+        const RewriteGroup *group = &wave->rewrites[i];
+        for (size_t j = 0; group->finished && j < group->input_count; j++)
+            count_add(&progress.total_bytes, group->inputs[j].size_bytes);
+        for (size_t j = 0; group->finished && j < group->outputs.count; j++)
+            count_add(&progress.total_bytes, group->outputs.items[j].metrics.file_size_bytes);
+    }
+    const RewriteJob *rewrite = &wave->shop->job;
+    DigestJob job = {rewrite->context, rewrite->store, rewrite->layout, rewrite->mapping, &progress};
+    Status status = SINTER_OK;
+    for (size_t i = 0; i < wave->tasks.count; i++) {
+        if (wave->rewrites[i].finished && status == SINTER_OK)
+            status = verify_group(&job, &wave->rewrites[i], err);
+        wave->rewrites[i].finished &= status == SINTER_OK;
+    }
+    TRY(status, "verifying");
+    return SINTER_OK;
+}
+
+typedef struct {
+    int64_t stored, deleted;
+} RowCounts;
+
+static void count_rows(RowCounts *counts, const SourceFile *file, int64_t row_count) {
+    count_add(&counts->stored, row_count);
+    count_add(&counts->deleted, position_set_count(file->deleted, 0, row_count));
+}
+
+static MUST_USE Status count_rows_in_footers(const RewriteJob *job, const RewriteGroup *group, RowCounts *out,
+                                             Error *err) {
+    g_autoptr(Binder) binder =
+        binder_new(job->context, job->store, job->layout, job->layout->schema, job->mapping);
+    *out = (RowCounts){0};
+    for (size_t i = 0; i < group->input_count; i++) {
+        g_autoptr(Source) source = NULL;
+        TRY(source_open(binder, &group->inputs[i], 1, &source, err));
+        count_rows(out, &group->inputs[i], source_total_rows(source));
+    }
+    return SINTER_OK;
+}
+
+// Rows out must be rows in less those deleted. Manifests are sometimes wrong, so the files have the last
+// word.
+static MUST_USE Status check_rows(const RewriteJob *job, const RewriteGroup *group, FinishedGroup *out,
+                                  Error *err) {
+    RowCounts listed = {0};
+    for (size_t i = 0; i < group->input_count; i++)
+        count_rows(&listed, &group->inputs[i], group->inputs[i].record_count);
+    for (size_t i = 0; i < group->outputs.count; i++)
+        count_add(&out->rows, group->outputs.items[i].metrics.record_count);
+    RowCounts found = listed;
+    if (out->rows != listed.stored - listed.deleted)
+        TRY(count_rows_in_footers(job, group, &found, err));
+    if (out->rows != found.stored - found.deleted)
+        return FAIL(err, SINTER_MISMATCH,
+                    "%" PRId64 " rows were written for %s and the files merged with it, which hold %" PRId64
+                    " with %" PRId64 " deleted",
+                    out->rows, group->inputs[0].location, found.stored, found.deleted);
+    if (found.stored != listed.stored)
+        context_warn(job->context,
+                     "the manifests count %" PRId64
+                     " rows in %s and the files merged with it, which hold %" PRId64
+                     "; all of those are kept",
+                     listed.stored, group->inputs[0].location, found.stored);
+    out->rows_deleted = found.deleted;
+    return SINTER_OK;
+}
+
+static Swap describe_swap(Arena *arena, const Task *task, const RewriteGroup *rewrite) {
+    const SortOrder *order = task->group->order;
+    int32_t order_id = order && order->curve == CURVE_NONE ? order->id : 0;
+    DataFile *files = ARENA_NEW(arena, DataFile, rewrite->outputs.count);
+    for (size_t i = 0; i < rewrite->outputs.count; i++) {
+        const RewriteOutput *output = &rewrite->outputs.items[i];
+        Partition partition = partition_of_output(task->group, output->partition);
+        files[i] = (DataFile){.location = output->location,
+                              .spec_id = partition.spec->id,
+                              .partition = partition.values,
+                              .metrics = output->metrics,
+                              .sort_order_id = {order_id != 0, order_id}};
+    }
+    return (Swap){task->files, files, rewrite->outputs.count, rewrite->map, task->group->new_spec != NULL};
+}
+
+// A plan that takes a single wave reports each phase under its own name.
+static void begin_step(Workshop *shop, int64_t wave_bytes, int64_t step_bytes) {
+    if (wave_bytes < shop->progress.total_bytes)
+        context_frame_progress(shop->table->context, (ProgressFrame){shop->progress, step_bytes});
+    count_add(&shop->progress.done_bytes, step_bytes);
+}
+
+static MUST_USE Status write_and_verify(Wave *wave, int64_t size_bytes, Error *err) {
+    Workshop *shop = wave->shop;
+    RewriteJob *job = ARENA_NEW(wave->arena, RewriteJob, 1);
+    *job = shop->job;
+    job->name_output = name_output;
+    job->user = wave;
+    wave->rewrites = ARENA_NEW(wave->arena, RewriteGroup, wave->tasks.count);
+    for (size_t i = 0; i < wave->tasks.count; i++)
+        wave->rewrites[i] = describe_inputs(wave->arena, &wave->tasks.items[i]);
+    int64_t verifying_bytes = shop->options->verify ? size_bytes / 2 : 0;
+    begin_step(shop, size_bytes, size_bytes - verifying_bytes);
+    TRY(workshop_absorb_stop(shop, rewrite_groups(job, wave->arena, wave->rewrites, wave->tasks.count, err),
+                             err));
+    begin_step(shop, size_bytes, verifying_bytes);
+    return shop->options->verify ? workshop_absorb_stop(shop, verify_wave(wave, err), err) : SINTER_OK;
+}
+
+static MUST_USE Status rewrite_tasks(Wave *wave, int64_t size_bytes, WaveResult *out, Error *err) {
+    Status status = write_and_verify(wave, size_bytes, err);
+    context_frame_progress(wave->shop->table->context, (ProgressFrame){0});
+    TRY(status);
+    for (size_t i = 0; i < wave->tasks.count; i++) {
+        out->unfinished_count += !wave->rewrites[i].finished;
+        if (!wave->rewrites[i].finished)
+            continue;
+        FinishedGroup *group = ARENA_NEW(wave->arena, FinishedGroup, 1);
+        group->swap = describe_swap(wave->arena, &wave->tasks.items[i], &wave->rewrites[i]);
+        TRY(check_rows(&wave->shop->job, &wave->rewrites[i], group, err));
+        VEC_PUSH(wave->arena, &out->finished, group);
+    }
+    return SINTER_OK;
+}
+
+Status compact_wave(Workshop *shop, Arena *arena, const FileGroup *groups, size_t count, WaveResult *out,
+                    Error *err) {
+    Wave wave = {shop, arena};
+    Tasks merges = {0};
+    Status status = find_deleted(shop, arena, groups, count, true, &merges, err);
+    if (status == SINTER_OK)
+        status = find_deleted(shop, arena, groups, count, false, &wave.tasks, err);
+    *out = (WaveResult){.unfinished_count = status == SINTER_OK ? 0 : count};
+    if (status != SINTER_OK)
+        return workshop_absorb_stop(shop, status, err);
+    for (size_t i = 0; i < merges.count; i++) {
+        FinishedGroup *group = ARENA_NEW(arena, FinishedGroup, 1);
+        group->swap = (Swap){merges.items[i].files, .merged = merges.items[i].deleted};
+        VEC_PUSH(arena, &out->finished, group);
+    }
+    int64_t size_bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        count_add(&size_bytes, groups[i].deletes_only ? 0 : groups[i].size_bytes);
+    return wave.tasks.count ? rewrite_tasks(&wave, size_bytes, out, err) : SINTER_OK;
+}
