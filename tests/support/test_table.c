@@ -1,7 +1,9 @@
 #include "support/test_table.h"
 
-#include "format/parquet/source.h"
 #include "support/check.h"
+#include "support/stored_rows.h"
+
+#include <inttypes.h>
 
 static Error error, *const err = &error;
 
@@ -15,6 +17,14 @@ static void sleep_ms(void *user, int64_t duration_ms) {
     ((TestTable *)user)->now_ms += duration_ms;
 }
 
+static void note_progress(void *user, Progress progress) {
+    g_array_append_val(((TestTable *)user)->progress, progress);
+}
+
+static void release_array(void *array) {
+    g_array_unref(array);
+}
+
 static Catalog *open_catalog(TestTable *table, Client *client, TestTableOptions options, const char *folder) {
     bool is_us = client == &table->us;
     client->context = context_new((ContextOptions){.threads = is_us ? MAX(options.threads, 1) : 1,
@@ -22,7 +32,8 @@ static Catalog *open_catalog(TestTable *table, Client *client, TestTableOptions 
                                                    .seed = is_us ? 1 : 2,
                                                    .user = table,
                                                    .now_ms = now_ms,
-                                                   .sleep_ms = sleep_ms});
+                                                   .sleep_ms = sleep_ms,
+                                                   .progress = is_us ? note_progress : NULL});
     g_autoptr(Store) store = memory_store_new(table->disk, &client->faults);
     CatalogOptions where = {.uri = folder, .warehouse = "mem://bucket", .create = true, .store = store};
     Catalog *catalog = NULL;
@@ -45,6 +56,7 @@ TestTable *test_table_new(TestTableOptions options) {
     TestTable *table = ARENA_NEW(arena, TestTable, 1);
     table->arena = arena;
     table->disk = memory_disk_new(arena);
+    table->progress = arena_defer(arena, g_array_new(false, false, sizeof(Progress)), release_array);
     table->now_ms = 1700000000000;
     const char *folder = options.in_sql_catalog ? check_temporary_folder(arena) : NULL;
     json_auto_t *schema =
@@ -87,63 +99,90 @@ LiveFiles *test_table_files(TestTable *table) {
     return arena_defer(table->arena, files, release_files);
 }
 
-static void read_ids(TestTable *table, FileList files, Ids *ids) {
-    g_autoptr(Arena) scratch = arena_new();
-    const Table *rival = table->rival.table;
-    const Layout *layout;
-    ASSERT_OK(layout_build(scratch, rival->metadata->schema, &layout, err));
-    g_autoptr(Binder) binder = binder_new(rival->context, rival->store, layout, layout->schema, NULL);
-    g_autoptr(Codecs) codecs = codecs_new();
-    for (size_t f = 0; f < files.count; f++) {
-        g_autoptr(Source) source = NULL;
-        g_autoptr(LeafReader) reader = leaf_reader_new(rival->context->budget, codecs);
-        ASSERT_OK(source_open(binder, &(SourceFile){files.items[f]->location}, 1, &source, err));
-        for (size_t group = 0; group < source_row_group_count(source); group++) {
-            leaf_reader_start(reader, source, 0, (RowRange){group, 0, source_row_count(source, group)});
-            for (LeafBatch batch = {.level_count = 1}; batch.level_count;) {
-                ASSERT_OK(leaf_reader_next(reader, &batch, err));
-                for (size_t i = 0; batch.level_count && i < batch.value_count; i++)
-                    VEC_PUSH(table->arena, ids, (int64_t)load_u64(batch_value(&batch, i).data));
-            }
-        }
-    }
+static Ids read_ids(TestTable *table, FileList files) {
+    StoredRows rows = stored_rows_of(table, files);
+    Ids ids = {0};
+    for (size_t i = 0; i < rows.count; i++)
+        VEC_PUSH(table->arena, &ids, rows.items[i].id);
+    return ids;
 }
 
 Ids test_table_ids_in(TestTable *table, const LiveFile *file) {
-    Ids ids = {0};
-    read_ids(table, (FileList){&file, 1}, &ids);
-    return ids;
+    return read_ids(table, (FileList){&file, 1});
 }
 
 Ids test_table_ids(TestTable *table) {
-    Ids ids = {0};
-    read_ids(table, live_files_in_commit_order(test_table_files(table), table->arena), &ids);
-    return ids;
+    return read_ids(table, live_files_in_commit_order(test_table_files(table), table->arena));
+}
+
+static void assert_row(const Schema *schema, const StoredRow *row, ModelRow *model) {
+    g_assert_cmpint(row->part, ==, model->part);
+    g_assert_cmpint(row->noise, ==, model->noise);
+    g_assert_cmpint(row->extra.is_null, ==, !schema_find_id(schema, model->extra_id));
+    g_assert_true(row->extra.is_null || row->extra.integer == ~model->noise);
+    const Partition *partition = row->file->partition;
+    Value value = stored_row_partition(partition->spec, row->id, row->part);
+    g_assert_true(partition_equal(partition->spec, partition->values, &value));
+    if (!model->row_id.present) {
+        model->row_id = row->row_id;
+        model->updated_sequence = row->updated_sequence;
+    } else if (!row->row_id.present || row->row_id.value != model->row_id.value ||
+               row->updated_sequence != model->updated_sequence) {
+        g_error("row %" PRId64 " had the lineage %" PRId64 ", %" PRId64 " and now has %" PRId64 ", %" PRId64,
+                row->id, model->row_id.value, model->updated_sequence, row->row_id.value,
+                row->updated_sequence);
+    }
+}
+
+static void assert_vectors(const LiveFiles *files) {
+    g_autoptr(GHashTable) without_vector = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < files->data.count; i++)
+        g_hash_table_add(without_vector, (void *)files->data.items[i]->location);
+    for (size_t i = 0; i < files->deletes.count; i++) {
+        const LiveFile *file = files->deletes.items[i];
+        if (file->format == FILE_PUFFIN && !g_hash_table_remove(without_vector, file->referenced_data_file))
+            g_error("%s has a second deletion vector, or has left the table without its own",
+                    file->referenced_data_file);
+    }
+}
+
+static void assert_summary(TestTable *table, const LiveFiles *files, size_t row_count) {
+    int64_t size_bytes = 0;
+    for (size_t i = 0; i < files->data.count; i++)
+        size_bytes += files->data.items[i]->size_bytes;
+    for (size_t i = 0; i < files->deletes.count; i++) {
+        const LiveFile *file = files->deletes.items[i];
+        size_bytes += file->format == FILE_PUFFIN ? file->content_size_bytes : file->size_bytes;
+    }
+    const json_t *summary = snapshot_summary(table->arena, files->snapshot);
+    g_assert_cmpint(summary_count(summary, "total-records"), ==, row_count);
+    g_assert_cmpint(summary_count(summary, "total-data-files"), ==, files->data.count);
+    g_assert_cmpint(summary_count(summary, "total-delete-files"), ==, files->deletes.count);
+    g_assert_cmpint(summary_count(summary, "total-files-size"), ==, size_bytes);
 }
 
 void test_table_assert_rows(TestTable *table) {
     const LiveFiles *files = test_table_files(table);
-    Ids ids = {0};
-    read_ids(table, files->data, &ids);
-    int *times = ARENA_NEW(table->arena, int, table->expected.count);
-    for (size_t i = 0; i < ids.count; i++) {
-        g_assert_cmpuint((size_t)ids.items[i], <, table->expected.count);
-        times[ids.items[i]]++;
+    StoredRows rows = stored_rows_read(table, files);
+    g_autofree int *times = g_new0(int, table->expected.count + 1);
+    for (size_t i = 0; i < rows.count; i++) {
+        g_assert_cmpuint((size_t)rows.items[i].id, <, table->expected.count);
+        times[rows.items[i].id] += stored_row_is_live(&rows.items[i]);
     }
     for (size_t id = 0; id < table->expected.count; id++)
-        if (times[id] != table->expected.items[id])
-            g_error("the table has row %zu %d times, not %d", id, times[id], table->expected.items[id]);
-
-    int64_t size_bytes = 0;
-    for (size_t i = 0; i < files->data.count; i++)
-        size_bytes += files->data.items[i]->size_bytes;
-    for (size_t i = 0; i < files->deletes.count; i++)
-        size_bytes += files->deletes.items[i]->size_bytes;
-    const json_t *summary = snapshot_summary(table->arena, files->snapshot);
-    g_assert_cmpint(summary_count(summary, "total-records"), ==, ids.count);
-    g_assert_cmpint(summary_count(summary, "total-data-files"), ==, files->data.count);
-    g_assert_cmpint(summary_count(summary, "total-delete-files"), ==, files->deletes.count);
-    g_assert_cmpint(summary_count(summary, "total-files-size"), ==, size_bytes);
+        if (times[id] != table->expected.items[id].present)
+            g_error("the table has row %zu %d times, not %d", id, times[id],
+                    table->expected.items[id].present);
+    g_autoptr(GHashTable) row_ids = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (size_t i = 0; i < rows.count; i++) {
+        StoredRow *row = &rows.items[i];
+        if (!stored_row_is_live(row))
+            continue;
+        assert_row(files->metadata->schema, row, &table->expected.items[row->id]);
+        g_assert_true(!row->row_id.present || g_hash_table_add(row_ids, &row->row_id.value));
+    }
+    assert_vectors(files);
+    assert_summary(table, files, rows.count);
 }
 
 size_t test_table_count_litter(TestTable *table) {
@@ -161,10 +200,14 @@ size_t test_table_count_litter(TestTable *table) {
             g_hash_table_add(reached, (void *)files->manifests.items[i].location);
         for (size_t i = 0; i < files->data.count; i++)
             g_hash_table_add(reached, (void *)files->data.items[i]->location);
+        for (size_t i = 0; i < files->deletes.count; i++)
+            if (!g_str_has_suffix(files->deletes.items[i]->location, UNWRITTEN_SUFFIX))
+                g_hash_table_add(reached, (void *)files->deletes.items[i]->location);
     }
     StoreNames stored = {0}, versions = {0};
     memory_disk_list(table->disk, scratch, ".avro", &stored);
     memory_disk_list(table->disk, scratch, ".parquet", &stored);
+    memory_disk_list(table->disk, scratch, ".puffin", &stored);
     memory_disk_list(table->disk, scratch, ".metadata.json", &versions);
     size_t litter =
         versions.count - 1 - json_array_size(json_object_get(rival->metadata->tree, "metadata-log"));

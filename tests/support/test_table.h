@@ -1,5 +1,6 @@
 // support/test_table.h: a table in memory that two clients share, and a model of the rows that it should
-// hold. Its columns are `id`, which counts up from 0, `part`, which partitions it, and `noise`.
+// hold. Its columns are `id`, which counts up from 0, `part`, which partitions it at first, and `noise`;
+// the rival may add `extra`.
 #pragma once
 #include "maintain/compact.h"
 #include "support/memory_store.h"
@@ -20,12 +21,34 @@ typedef struct {
 
 typedef VEC(int64_t) Ids;
 
+enum { COLUMN_ID = 1, COLUMN_PART, COLUMN_NOISE };
+
+// Ends the names of delete files that are listed in manifests but were never written.
+#define UNWRITTEN_SUFFIX "-unwritten"
+
+typedef struct {
+    bool present;
+    int64_t part, noise;
+    int32_t extra_id;   // the `extra` column that it was written with, where it has ~noise; or 0
+    OptionalInt row_id; // as first seen, in format version 3
+    int64_t updated_sequence;
+} ModelRow;
+
+typedef VEC(ModelRow) Model; // by id
+
+typedef struct {
+    int64_t snapshot_id;
+    Model rows;
+} PastModel;
+
 typedef struct {
     Arena *arena;
     MemoryDisk *disk;
     Client us, rival;       // the rival also sets the table up and inspects it, and meets no faults
     _Atomic int64_t now_ms; // moves only when a client sleeps or a test moves it
-    VEC(bool) expected;     // by id: whether the table should hold that row
+    GArray *progress;       // each Progress that we have reported
+    Model expected;
+    VEC(PastModel) history; // of the rival's commits
 } TestTable;
 
 TestTable *test_table_new(TestTableOptions options);
@@ -38,9 +61,10 @@ MUST_USE Status test_table_compact(TestTable *table, CompactOptions options, Com
 // The main branch's files. They live as long as the table.
 LiveFiles *test_table_files(TestTable *table);
 Ids test_table_ids_in(TestTable *table, const LiveFile *file);
-// The ids of every file, in commit order.
+// The ids of every file, deleted or not, in commit order.
 Ids test_table_ids(TestTable *table);
-// The table has each expected row once and no other, and its summary adds up.
+// The table has each expected row once and no other, with its values and lineage and in its partition. Its
+// deletion vectors keep to the rules, and its summary adds up.
 void test_table_assert_rows(TestTable *table);
 // Every snapshot's files exist. Returns how many files there are that nothing refers to.
 size_t test_table_count_litter(TestTable *table);

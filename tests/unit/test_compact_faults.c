@@ -57,6 +57,90 @@ static void test_sweep(const void *data) {
     g_assert_cmpint(unknown_outcomes > 0, ==, !sweep->after_effect || sweep->lasting);
 }
 
+// The rival deletes a row just before our first commit, so that deletes are carried.
+typedef struct {
+    TestTable *table;
+    int cancel_at, calls;
+    bool has_moved;
+} Meddling;
+
+static void meddle(void *user, const char *call, G_GNUC_UNUSED const char *location) {
+    Meddling *meddling = user;
+    if (++meddling->calls == meddling->cancel_at)
+        context_cancel(meddling->table->us.context);
+    if (strcmp(call, "commit") == 0 && !meddling->has_moved) {
+        meddling->has_moved = true;
+        rival_delete(meddling->table, BY_POSITION, IDS(3, 22));
+    }
+}
+
+// Two groups to rewrite, and a lone large file whose deletes are fragmented.
+static TestTable *with_deletes(TestTableOptions options) {
+    TestTable *table = test_table_new(options);
+    rival_append(table, 2, 5);
+    rival_append(table, 3, 5);
+    rival_upsert(table, BY_KEY, IDS(0, 5));
+    rival_delete(table, BY_POSITION_IN_PARTITION, IDS(1, 6, 20));
+    rival_delete(table, BY_POSITION, IDS(2, 21));
+    return table;
+}
+
+static const CompactOptions IN_PARTS = {
+    .verify = true, .part_size_bytes = 1, .min_delete_files = 2, .deleted_percent = 100};
+
+static void test_sweep_with_deletes(const void *data) {
+    const Sweep *sweep = data;
+    int kept_parts = 0;
+    for (int n = 1;; n++) {
+        g_test_message("failing call %d", n);
+        g_autoptr(TestTable) table = with_deletes(sweep->table);
+        Faults *faults = &table->us.faults;
+        *faults = (Faults){n, sweep->after_effect, sweep->lasting, meddle, &(Meddling){table}};
+        CompactResult result = {0};
+        Status status = test_table_compact(table, IN_PARTS, &result, err);
+        if (status != SINTER_OK && status != SINTER_COMMIT_UNKNOWN)
+            ASSERT_FAILS(status, SINTER_IO, "injected");
+        bool says_so = status != SINTER_OK && strstr(err->message, "The work before that is in");
+        kept_parts += says_so;
+        if (status == SINTER_IO)
+            g_assert_cmpint(says_so, ==, test_table_files(table)->data.count < 7);
+        bool may_litter =
+            status == SINTER_COMMIT_UNKNOWN || sweep->lasting || g_strcmp0(faults->failed, "delete") == 0;
+        g_assert_true(test_table_count_litter(table) == 0 || may_litter);
+        memory_disk_cut_power(table->disk);
+        test_table_assert_rows(table);
+        test_table_count_litter(table);
+        if (!faults->failed) {
+            g_assert_cmpint(result.commits, >=, 2);
+            g_assert_cmpint(result.deletes_carried, >=, 1);
+            break;
+        }
+    }
+    g_assert_cmpint(kept_parts, >, 0);
+}
+
+static void test_cancelling_while_deletes_are_carried(const void *version) {
+    int kept_some = 0;
+    for (int n = 1;; n++) {
+        g_test_message("cancelling at call %d", n);
+        g_autoptr(TestTable) table =
+            with_deletes((TestTableOptions){.format_version = GPOINTER_TO_INT(version)});
+        Meddling meddling = {table, n};
+        table->us.faults = (Faults){.before = meddle, .user = &meddling};
+        CompactResult result = {0};
+        Status status = test_table_compact(table, IN_PARTS, &result, err);
+        if (status != SINTER_OK)
+            ASSERT_FAILS(status, SINTER_CANCELLED, "cancelled");
+        g_assert_true(status == SINTER_OK || !meddling.has_moved);
+        kept_some += result.stopped_early;
+        g_assert_cmpuint(test_table_count_litter(table), ==, 0);
+        test_table_assert_rows(table);
+        if (meddling.calls < n)
+            break;
+    }
+    g_assert_cmpint(kept_some, >, 0);
+}
+
 typedef struct {
     Context *context;
     int calls_left;
@@ -137,9 +221,19 @@ int main(int count, char **arguments) {
         {"/faults/sql/after", {.in_sql_catalog = true, .format_version = 1}, .after_effect = true},
         {"/faults/sql/after-then-outage", {.in_sql_catalog = true}, .after_effect = true, .lasting = true},
     };
+    static const Sweep WITH_DELETES[] = {
+        {"/faults/deletes/before", {0}},
+        {"/faults/deletes/after-then-outage", {.threads = 2}, .after_effect = true, .lasting = true},
+        {"/faults/vectors/after", {.format_version = 3}, .after_effect = true},
+        {"/faults/vectors/outage", {.format_version = 3}, .lasting = true},
+    };
     g_test_init(&count, &arguments, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(SWEEPS); i++)
         g_test_add_data_func(SWEEPS[i].name, &SWEEPS[i], test_sweep);
+    for (size_t i = 0; i < G_N_ELEMENTS(WITH_DELETES); i++)
+        g_test_add_data_func(WITH_DELETES[i].name, &WITH_DELETES[i], test_sweep_with_deletes);
+    g_test_add_data_func("/faults/deletes/cancel", (void *)2, test_cancelling_while_deletes_are_carried);
+    g_test_add_data_func("/faults/vectors/cancel", (void *)3, test_cancelling_while_deletes_are_carried);
     g_test_add_data_func("/faults/cancel", NULL, test_cancelling_keeps_finished_groups);
     g_test_add_data_func("/faults/cancel-verifying", "verify", test_cancelling_keeps_finished_groups);
     g_test_add_func("/faults/wrong-output", test_verifying_stops_a_wrong_output);
