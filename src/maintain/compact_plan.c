@@ -346,7 +346,6 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
     filled.min_delete_files = options->min_delete_files ?: DEFAULT_MIN_DELETE_FILES;
     filled.deleted_percent = options->deleted_percent ?: DEFAULT_DELETED_PERCENT;
     *out = (CompactPlan){.target_size_bytes = options->target_size_bytes ?: DEFAULT_TARGET_BYTES,
-                         .name_mark = "",
                          .left_by_partition = partition_table_in(arena)};
     Planner planner = {table, &filled, out,
                        arena, scratch, .shelf_by_partition = partition_table_in(scratch)};

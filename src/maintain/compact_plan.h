@@ -81,11 +81,10 @@ typedef struct {
     // every commit after that one.
     LiveFiles *live;
     int64_t target_size_bytes;
-    const DeleteIndex *deletes; // of that snapshot
-    FileList dead_deletes;      // that apply to nothing even now; a run with no groups still drops them
-    const SortOrder *order;     // or NULL
-    const char *order_text;     // with an order, the value of SUMMARY_SORT_ORDER; or NULL
-    const char *name_mark;
+    const DeleteIndex *deletes;    // of that snapshot
+    FileList dead_deletes;         // that apply to nothing even now; a run with no groups still drops them
+    const SortOrder *order;        // or NULL
+    const char *order_text;        // with an order, the value of SUMMARY_SORT_ORDER; or NULL
     VEC(FileGroup) groups;         // rewritten independently
     VEC(SkippedFile) skipped;      // with reasons, so that "nothing to do" can be explained
     GHashTable *left_by_partition; // private

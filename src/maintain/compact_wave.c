@@ -142,7 +142,8 @@ static const char *name_output(void *user, size_t index, const Value *values) {
     Partition partition = partition_of_output(task->group, values);
     return transaction_name_prefixed_file(
         shop->transaction, partition.spec, partition.values,
-        arena_printf(scratch, "%s%s", commit_position_prefix(scratch, position), shop->plan->name_mark));
+        arena_printf(scratch, "%s%s", commit_position_prefix(scratch, position),
+                     compact_plan_name_mark(shop->plan, scratch, &partition)));
 }
 
 static RewriteGroup describe_inputs(Arena *arena, const Task *task) {

@@ -147,22 +147,19 @@ static void test_min_input_files(void) {
     g_assert_cmpint(compact(table, (CompactOptions){.min_input_files = 1}).files_in, ==, 0);
 }
 
-static void test_files_with_deletes_or_two_entries_are_left(void) {
+static void test_files_with_disputed_deletes_or_two_entries_are_left(void) {
     g_autoptr(TestTable) table = test_table_new((TestTableOptions){0});
-    rival_append(table, 2, 3);
-    rival_add_deletes(table, CONTENT_EQUALITY_DELETES, 1, NULL, MANIFEST_INHERIT);
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 4; i++)
         rival_append(table, 2, 3);
     FileList files = live_files_in_commit_order(test_table_files(table), table->arena);
-    rival_add_deletes(table, CONTENT_POSITION_DELETES, 0, files.items[2]->location, MANIFEST_INHERIT);
+    rival_add_deletes(table, CONTENT_POSITION_DELETES, 1, files.items[2]->location, MANIFEST_INHERIT);
     rival_add_again(table, files.items[7]);
     CompactResult result = compact(table, (CompactOptions){.all_files = true});
-    g_assert_cmpuint(count_skipped(result, SKIP_DELETES), ==, 2);
-    g_assert_true(strcmp(result.plan.skipped.items[0].file->location, files.items[1]->location) == 0);
-    g_assert_true(strcmp(result.plan.skipped.items[1].file->location, files.items[2]->location) == 0);
+    g_assert_cmpuint(count_skipped(result, SKIP_DELETES), ==, 1);
+    g_assert_true(strcmp(result.plan.skipped.items[0].file->location, files.items[2]->location) == 0);
     g_assert_cmpuint(count_skipped(result, SKIP_LISTED_TWICE), ==, 2);
-    g_assert_cmpint(result.files_in, ==, 5);
-    g_assert_cmpuint(test_table_files(table)->deletes.count, ==, 2);
+    g_assert_cmpint(result.files_in, ==, 6);
+    g_assert_cmpuint(test_table_files(table)->deletes.count, ==, 1);
     g_assert_cmpuint(test_table_ids(table).count, ==, 27);
 }
 
@@ -260,7 +257,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/compact/another-target", test_another_target_reopens_settled_files);
     g_test_add_func("/compact/trickle", test_a_trickle_leaves_a_large_file_until_it_adds_up);
     g_test_add_func("/compact/min-input-files", test_min_input_files);
-    g_test_add_func("/compact/left", test_files_with_deletes_or_two_entries_are_left);
+    g_test_add_func("/compact/left", test_files_with_disputed_deletes_or_two_entries_are_left);
     g_test_add_func("/compact/survivors", test_files_that_stay_keep_their_entries);
     g_test_add_func("/compact/branch", test_a_branch_keeps_its_retention);
     g_test_add_func("/compact/many-partitions", test_many_partitions_in_little_memory);
