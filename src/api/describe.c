@@ -1,6 +1,7 @@
 #include "api/lake.h"
 #include "api/operation.h"
 #include "api/result.h"
+#include "format/sort_order.h"
 
 static const Parameter PARAMETERS[] = {TABLE_PARAMETER, {0}};
 
@@ -34,9 +35,14 @@ static const ResultField RESULT[] = {
     {"snapshots", RESULT_COUNT, "Snapshots", "How many it keeps"},
     {"manifests", RESULT_COUNT, "Manifests", "Of the current snapshot, as are the rest"},
     {"data_files", RESULT_COUNT, "Data files", "Live data files"},
-    {"delete_files", RESULT_COUNT, "Delete files", "Live delete files"},
+    {"delete_files", RESULT_COUNT, "Delete files", "Live delete files and deletion vectors"},
     {"rows", RESULT_COUNT, "Rows in data files", "Before any deletes"},
     {"bytes", RESULT_BYTES, "Size of data files", "Their total"},
+    {"sorted_files", RESULT_COUNT, "Sorted data files",
+     "Data files that record the sort order; null if there is none"},
+    {"position_deletes", RESULT_COUNT, "Position deletes",
+     "Rows in position delete files and deletion vectors"},
+    {"equality_deletes", RESULT_COUNT, "Equality deletes", "Keys in equality delete files"},
     {"columns", RESULT_LIST, "Columns", "The current schema", COLUMN},
     {"refs", RESULT_LIST, "Refs", "Branches and tags", REF},
     {"properties", RESULT_MAP, "property", "Its properties, with those that look like secrets masked"},
@@ -71,52 +77,36 @@ static json_t *list_columns(const Schema *schema) {
     return list;
 }
 
-// As SQL spells it: "id", "day(ts)", "bucket(16, id)".
-static const char *transform_text(Arena *arena, const Schema *schema, int32_t source_id,
-                                  Transform transform) {
-    const SchemaColumn *column = schema_find_id(schema, source_id);
-    const char *source = column ? column->path : arena_printf(arena, "field %d", source_id);
-    if (transform.kind == TRANSFORM_IDENTITY)
-        return source;
-    if (transform.kind == TRANSFORM_BUCKET || transform.kind == TRANSFORM_TRUNCATE)
-        return arena_printf(arena, "%s(%d, %s)", transform.kind == TRANSFORM_BUCKET ? "bucket" : "truncate",
-                            transform.parameter, source);
-    return arena_printf(arena, "%s(%s)", transform.name, source);
-}
-
 static json_t *list_partitioning(Arena *arena, const Metadata *metadata) {
     json_t *list = json_array();
     for (size_t i = 0; i < metadata->spec->field_count; i++) {
         const PartitionField *field = &metadata->spec->fields[i];
+        SortField plain = {field->source_id, field->transform, .nulls_first = true};
         if (field->transform.kind != TRANSFORM_VOID) // which is how version 1 drops a field
-            json_array_append_new(list, result_text(transform_text(arena, metadata->schema, field->source_id,
-                                                                   field->transform)));
+            json_array_append_new(list, result_text(sort_field_text(arena, metadata->schema, &plain)));
     }
     return list;
 }
 
-static const json_t *default_sort_fields(const Metadata *metadata) {
-    const json_t *orders = json_object_get(metadata->tree, "sort-orders");
-    for (size_t i = 0; i < json_array_size(orders); i++)
-        if (json_equal(json_object_get(json_array_get(orders, i), "order-id"),
-                       json_object_get(metadata->tree, "default-sort-order-id")))
-            return json_object_get(json_array_get(orders, i), "fields");
-    return NULL;
-}
-
-static json_t *list_sorting(Arena *arena, const Metadata *metadata) {
+static json_t *list_sorting(Arena *arena, const Metadata *metadata, SortOrder order) {
     json_t *list = json_array();
-    const json_t *fields = default_sort_fields(metadata);
-    for (size_t i = 0; i < json_array_size(fields); i++) {
-        const json_t *field = json_array_get(fields, i);
-        const char *transform = json_string_value(json_object_get(field, "transform"));
-        int32_t source_id = (int32_t)json_integer_value(json_object_get(field, "source-id"));
-        bool descends = g_strcmp0(json_string_value(json_object_get(field, "direction")), "desc") == 0;
-        const char *key = transform_text(arena, metadata->schema, source_id,
-                                         transform_parse(transform ? transform : "identity"));
-        json_array_append_new(list, result_text(arena_printf(arena, "%s%s", key, descends ? " desc" : "")));
-    }
+    for (size_t i = 0; i < order.field_count; i++)
+        json_array_append_new(list, result_text(sort_field_text(arena, metadata->schema, &order.fields[i])));
     return list;
+}
+
+static json_t *count_sorted(FileList files, SortOrder order) {
+    int64_t count = 0;
+    for (size_t i = 0; i < files.count; i++)
+        count += order.id && files.items[i]->sort_order_id == order.id;
+    return order.field_count ? result_count(count) : json_null();
+}
+
+static Tally count_files(const LiveFiles *live) {
+    Tally total = {0};
+    for (size_t i = 0; i < live->manifests.count; i++)
+        tally_add(&total, live->tallies[i]);
+    return total;
 }
 
 static json_t *list_refs(const Metadata *metadata) {
@@ -157,24 +147,26 @@ static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, j
     g_autoptr(LiveFiles) live = NULL;
     TRY(metadata_head(metadata, NULL, &snapshot, err), "describing %s", table->label);
     TRY(table_live_files(table, snapshot, NULL, &live, err), "describing %s", table->label);
-    uint64_t rows = 0, size_bytes = 0; // unsigned, since a damaged manifest can make them overflow
-    for (size_t i = 0; i < live->data.count; i++) {
-        rows += (uint64_t)live->data.items[i]->record_count;
-        size_bytes += (uint64_t)live->data.items[i]->size_bytes;
-    }
+    Tally total = count_files(live);
+    SortOrder order = sort_order_declared(arena, metadata);
     *out = RESULT_OF(
         arena, {"table", result_text(table->label)}, {"uuid", result_text(metadata->uuid)},
         {"location", result_text(metadata->location)}, {"metadata_location", result_text(metadata->file)},
         {"format_version", json_integer(metadata->format_version)},
         {"read_only", result_text(table->read_only)}, {"partition_by", list_partitioning(arena, metadata)},
-        {"sort_by", list_sorting(arena, metadata)}, {"updated_at", result_time(metadata->last_updated_ms)},
-        {"snapshot_id", result_snapshot(snapshot)},
+        {"sort_by", list_sorting(arena, metadata, order)},
+        {"updated_at", result_time(metadata->last_updated_ms)}, {"snapshot_id", result_snapshot(snapshot)},
         {"snapshots", result_count((int64_t)metadata->snapshots.count)},
         {"manifests", result_count((int64_t)live->manifests.count)},
         {"data_files", result_count((int64_t)live->data.count)},
-        {"delete_files", result_count((int64_t)live->deletes.count)}, {"rows", result_count((int64_t)rows)},
-        {"bytes", result_count((int64_t)size_bytes)}, {"columns", list_columns(metadata->schema)},
-        {"refs", list_refs(metadata)}, {"properties", masked_properties(metadata)});
+        {"delete_files", result_count((int64_t)live->deletes.count)},
+        {"rows", result_count(total.of[CONTENT_DATA].records)},
+        {"bytes", result_count(total.of[CONTENT_DATA].size_bytes)},
+        {"sorted_files", count_sorted(live->data, order)},
+        {"position_deletes", result_count(total.of[CONTENT_POSITION_DELETES].records)},
+        {"equality_deletes", result_count(total.of[CONTENT_EQUALITY_DELETES].records)},
+        {"columns", list_columns(metadata->schema)}, {"refs", list_refs(metadata)},
+        {"properties", masked_properties(metadata)});
     return SINTER_OK;
 }
 

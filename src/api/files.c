@@ -1,9 +1,10 @@
 #include "api/lake.h"
 #include "api/operation.h"
 #include "api/result.h"
+#include "table/deletes.h"
 
 // About what one file takes up as a JSON tree and as text.
-enum { LISTED_FILE_BYTES = 2048 };
+enum { LISTED_FILE_BYTES = 2560 };
 
 static const Parameter PARAMETERS[] = {
     TABLE_PARAMETER,
@@ -24,27 +25,61 @@ static const ResultField RESULT[] = {
     {"bytes", RESULT_BYTES, "size", "As its manifest has it"},
     {"snapshot_id", RESULT_SNAPSHOT_ID, NULL, "The snapshot that added it"},
     {"sequence_number", RESULT_INTEGER, NULL, "Its data sequence number"},
+    {"delete_files", RESULT_COUNT, "deletes",
+     "Delete files that may apply to this data file; null if the listing has none"},
+    {"sort_order_id", RESULT_INTEGER, "order", "The sort order that a data file records; or null"},
+    {"equality_columns", RESULT_NAMES, "keys", "The columns of equality deletes; or null"},
+    {"referenced_data_file", RESULT_TEXT, NULL, "The one data file that position deletes are for; or null"},
     {"path", RESULT_TEXT, "path", "As its manifest spells it, before any path map"},
     {0},
 };
 
-static void append_files(json_t *list, FileList files) {
+static json_t *count_deletes(const DeleteIndex *deletes, const LiveFile *file) {
+    if (!deletes)
+        return json_null();
+    AppliedDeletes applied = delete_index_look_up(deletes, file);
+    return result_count((int64_t)(applied.own.count + applied.positions.count + applied.equality.count +
+                                  applied.global.count));
+}
+
+// A key column may have been dropped since.
+static json_t *list_keys(const Metadata *metadata, const LiveFile *file) {
+    if (file->content != CONTENT_EQUALITY_DELETES)
+        return json_null();
+    json_t *names = json_array();
+    for (size_t i = 0; i < file->equality_id_count; i++) {
+        const SchemaColumn *column = schema_find_id(metadata->schema, file->equality_ids[i]);
+        for (size_t j = metadata->schemas.count; !column && j-- > 0;)
+            column = schema_find_id(&metadata->schemas.items[j], file->equality_ids[i]);
+        json_array_append_new(names, column ? result_text(column->path)
+                                            : json_sprintf("field %d", file->equality_ids[i]));
+    }
+    return names;
+}
+
+// `deletes` may be NULL.
+static void append_files(json_t *list, const Metadata *metadata, FileList files, const DeleteIndex *deletes) {
     static const char *const contents[] = {[CONTENT_DATA] = "data",
                                            [CONTENT_POSITION_DELETES] = "position_deletes",
                                            [CONTENT_EQUALITY_DELETES] = "equality_deletes"};
     g_autoptr(Arena) scratch = arena_new();
     for (size_t i = 0; i < files.count; i++) {
         const LiveFile *file = files.items[i];
+        bool is_sorted = file->content == CONTENT_DATA && file->sort_order_id;
         g_autofree char *format = g_ascii_strdown(file_format_name(file->format), -1);
-        json_array_append_new(list, OBJECT_OF({"content", result_text(contents[file->content])},
-                                              {"format", result_text(format)},
-                                              {"spec_id", json_integer(file->partition->spec->id)},
-                                              {"partition", result_partition(scratch, file->partition)},
-                                              {"rows", result_count(file->record_count)},
-                                              {"bytes", result_count(file->size_bytes)},
-                                              {"snapshot_id", result_snapshot_id(file->snapshot_id)},
-                                              {"sequence_number", json_integer(file->sequence_number)},
-                                              {"path", result_text(file->location)}));
+        json_array_append_new(
+            list,
+            OBJECT_OF({"content", result_text(contents[file->content])}, {"format", result_text(format)},
+                      {"spec_id", json_integer(file->partition->spec->id)},
+                      {"partition", result_partition(scratch, file->partition)},
+                      {"rows", result_count(file->record_count)}, {"bytes", result_count(file->size_bytes)},
+                      {"snapshot_id", result_snapshot_id(file->snapshot_id)},
+                      {"sequence_number", json_integer(file->sequence_number)},
+                      {"delete_files", count_deletes(deletes, file)},
+                      {"sort_order_id", is_sorted ? json_integer(file->sort_order_id) : json_null()},
+                      {"equality_columns", list_keys(metadata, file)},
+                      {"referenced_data_file", result_text(file->referenced_data_file)},
+                      {"path", result_text(file->location)}));
         arena_reset(scratch);
     }
 }
@@ -63,8 +98,9 @@ static MUST_USE Status list_files(Table *table, Arena *arena, const Arguments *a
     size_t count = live->data.count + live->deletes.count;
     TRY(live_files_reserve(live, count * LISTED_FILE_BYTES, err), "there are %zu, which --where can narrow",
         count);
-    append_files(list, live_files_in_commit_order(live, arena));
-    append_files(list, live->deletes);
+    append_files(list, live->metadata, live_files_in_commit_order(live, arena),
+                 live->deletes.count ? delete_index_new(arena, live->deletes) : NULL);
+    append_files(list, live->metadata, live->deletes, NULL);
     return SINTER_OK;
 }
 

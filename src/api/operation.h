@@ -38,8 +38,8 @@ typedef struct {
     Status (*run)(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out, Error *err);
 } Operation;
 
-extern const Operation COMPACT_OPERATION, TABLES_OPERATION, DESCRIBE_OPERATION, SNAPSHOTS_OPERATION,
-    FILES_OPERATION, SCAN_OPERATION, REGISTER_OPERATION, DEMO_OPERATION;
+extern const Operation COMPACT_OPERATION, UNDO_OPERATION, TABLES_OPERATION, DESCRIBE_OPERATION,
+    SNAPSHOTS_OPERATION, FILES_OPERATION, SCAN_OPERATION, REGISTER_OPERATION, DEMO_OPERATION;
 
 // Ends with NULL.
 extern const Operation *const OPERATIONS[];

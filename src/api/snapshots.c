@@ -1,6 +1,8 @@
 #include "api/lake.h"
 #include "api/operation.h"
 #include "api/result.h"
+#include "maintain/compact_plan.h"
+#include "maintain/undo.h"
 
 static const Parameter PARAMETERS[] = {TABLE_PARAMETER, {0}};
 
@@ -16,6 +18,11 @@ static const ResultField RESULT[] = {
     {"removed_files", RESULT_COUNT, "removed", "Data files that it removed, by its summary"},
     {"data_files", RESULT_COUNT, "files", "Data files that it has, by its summary"},
     {"rows", RESULT_COUNT, "rows", "Rows in those before deletes, by its summary"},
+    {"delete_files", RESULT_COUNT, "delete files", "Delete files that it has, by its summary"},
+    {"added_delete_files", RESULT_COUNT, NULL, "Delete files that it added, by its summary"},
+    {"removed_delete_files", RESULT_COUNT, NULL, "Delete files that it removed, by its summary"},
+    {"sort_by", RESULT_TEXT, "sorted by", "The order that a compaction by Sinter wrote; or null"},
+    {"undone_snapshot_id", RESULT_SNAPSHOT_ID, "undoes", "The compaction that it took back; or null"},
     {"refs", RESULT_NAMES, "refs", "Branches and tags that point at it"},
     {"summary", RESULT_MAP, NULL, "The summary as its writer left it, or null"},
     {0},
@@ -27,6 +34,10 @@ static json_t *change_count(const json_t *summary, const char *key) {
     return result_count(has_counts && !json_object_get(summary, key) ? 0 : summary_count(summary, key));
 }
 
+static json_t *summary_text(const json_t *summary, const char *key) {
+    return result_text(json_string_value(json_object_get(summary, key)));
+}
+
 static json_t *describe_snapshot(Arena *scratch, const Snapshot *snapshot) {
     const json_t *summary = snapshot_summary(scratch, snapshot);
     return OBJECT_OF({"snapshot_id", result_snapshot(snapshot)},
@@ -34,11 +45,16 @@ static json_t *describe_snapshot(Arena *scratch, const Snapshot *snapshot) {
                      {"sequence_number", json_integer(snapshot->sequence_number)},
                      {"timestamp_ms", json_integer(snapshot->timestamp_ms)},
                      {"committed_at", result_time(snapshot->timestamp_ms)},
-                     {"operation", result_text(json_string_value(json_object_get(summary, "operation")))},
+                     {"operation", summary_text(summary, "operation")},
                      {"added_files", change_count(summary, "added-data-files")},
                      {"removed_files", change_count(summary, "deleted-data-files")},
                      {"data_files", result_count(summary_count(summary, "total-data-files"))},
-                     {"rows", result_count(summary_count(summary, "total-records"))}, {"refs", json_array()},
+                     {"rows", result_count(summary_count(summary, "total-records"))},
+                     {"delete_files", result_count(summary_count(summary, "total-delete-files"))},
+                     {"added_delete_files", change_count(summary, "added-delete-files")},
+                     {"removed_delete_files", change_count(summary, "removed-delete-files")},
+                     {"sort_by", summary_text(summary, SUMMARY_SORT_ORDER)},
+                     {"undone_snapshot_id", summary_text(summary, SUMMARY_UNDONE)}, {"refs", json_array()},
                      {"summary", summary ? json_incref((json_t *)summary) : json_null()});
 }
 

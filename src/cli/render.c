@@ -201,6 +201,30 @@ static void say_demo(Report r, const CommandLine *line) {
     say_next_steps(r, line, text(compaction, "base_snapshot_id"));
 }
 
+static void say_undo(Report r) {
+    bool is_dry = flag(r, "dry_run");
+    SAY(r, "%s snapshot %s of %s: %s and %s %s back in place of %s and %s.\n",
+        is_dry ? "Would undo" : "Undid", text(r, "undone_snapshot_id"), text(r, "table"),
+        counted(r, "files_restored", "data file"), counted(r, "delete_files_restored", "delete file"),
+        is_dry ? "would come" : "came", counted(r, "files_removed", "data file"),
+        counted(r, "delete_files_removed", "delete file"));
+    if (is_dry)
+        SAY(r, "This was a dry run: nothing was changed.\n");
+    else if (number(r, "later_commits"))
+        SAY(r, "Committed snapshot %s, keeping %s.\n", text(r, "snapshot_id"),
+            counted(r, "later_commits", "later commit"));
+    else
+        SAY(r, "Committed snapshot %s.\n", text(r, "snapshot_id"));
+    if (!is_dry && *text(r, "tag"))
+        SAY(r,
+            "Keep the tag %s while those files are in the table: without it, expiring snapshots from Java "
+            "deletes them.\n",
+            text(r, "tag"));
+    const char *parts = render_value(r.arena, RESULT_NAMES, json_object_get(r.result, "other_parts"));
+    if (*parts)
+        SAY(r, "That run committed in parts, and these still stand: %s.\n", parts);
+}
+
 static void say_scan(Report r) {
     if (flag(r, "dry_run"))
         SAY(r, "Would read %s (%s) of %s. This was a dry run: nothing was written.\n",
@@ -221,6 +245,8 @@ void render_result(GString *out, Arena *arena, const CommandLine *line, const js
     Report report = {out, arena, result};
     if (operation == &COMPACT_OPERATION)
         say_compaction(report, json_object_get(line->parameters, "where") != NULL);
+    else if (operation == &UNDO_OPERATION)
+        say_undo(report);
     else if (operation == &DEMO_OPERATION)
         say_demo(report, line);
     else if (operation == &SCAN_OPERATION)

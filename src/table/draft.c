@@ -120,6 +120,11 @@ Status draft_to_commit(const Draft *draft, const char *manifest_list, const json
                               json_pack("{ss ss}", "type", "assert-table-uuid", "uuid", draft->base->uuid));
     json_t *updates = json_pack("[{ss so} o]", "action", "add-snapshot", "snapshot",
                                 snapshot_of(draft, manifest_list, described, now_ms), branch_update(draft));
+    if (draft->tag)
+        json_array_append_new(updates, json_pack("{ss ss ss sI sI}", "action", "set-snapshot-ref", "ref-name",
+                                                 draft->tag, "type", "tag", "snapshot-id",
+                                                 (json_int_t)draft->tagged_id, "max-ref-age-ms",
+                                                 (json_int_t)INT64_MAX));
     *out = (Commit){arena_defer(draft->arena, requirements, release_json),
                     arena_defer(draft->arena, updates, release_json)};
     if (!requirements || !updates)

@@ -16,6 +16,8 @@ typedef struct {
     Tally added, removed;
     const Tally *total; // of the new snapshot, if it was counted; otherwise the parent's summary is trusted
     size_t changed_partitions;
+    const char *tag; // or NULL; the same commit puts it on the snapshot `tagged_id`, for good
+    int64_t tagged_id;
 } Draft;
 
 // `described` has further entries for the summary. The commit lives in the draft's arena.

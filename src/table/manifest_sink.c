@@ -51,6 +51,11 @@ Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int64_t seque
     return manifest_writer_add(sink->writer, file, sequence_number, err);
 }
 
+Status manifest_sink_keep(ManifestSink *sink, const ManifestEntry *entry, Error *err) {
+    TRY(make_room(sink, &entry->file, err));
+    return manifest_writer_keep(sink->writer, entry, err);
+}
+
 Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err) {
     ManifestEntry entry = {
         .sequence_number = file->sequence_number,

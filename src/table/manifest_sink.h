@@ -26,6 +26,8 @@ MUST_USE Status manifest_target_size(const Metadata *metadata, int64_t *size_byt
 // `sequence_number` is the file's data sequence number, or MANIFEST_INHERIT for the commit's.
 MUST_USE Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int64_t sequence_number,
                                   Error *err);
+// An entry of an earlier manifest, as manifest_writer_keep takes it.
+MUST_USE Status manifest_sink_keep(ManifestSink *sink, const ManifestEntry *entry, Error *err);
 // Records a file as DELETED, without its column metrics. Other writers find their conflicts by these entries.
 MUST_USE Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err);
 // The same for many files, a spec at a time, and then a flush. Each spec's files keep their order.
