@@ -69,9 +69,9 @@ class V3Table:
     def scan(self, *flags) -> list[dict]:
         return json.loads(self.sinter("scan", NAME, "--format", "json", *flags).stdout)
 
-    def compact(self):
+    def compact(self, *flags):
         """Sets `entry` to the one new file's manifest entry, and returns its path."""
-        self.sinter("compact", NAME, "--all-files", "--verify")
+        self.sinter("compact", NAME, "--all-files", "--verify", *flags)
         self.metadata = self.reader.metadata(str(max(self.folder.glob("metadata/*.metadata.json"))))
         manifests = self.reader.records(self.metadata["snapshots"][-1]["manifest-list"])
         entries = [entry for m in manifests for entry in self.reader.records(m["manifest_path"])]
@@ -275,6 +275,25 @@ def test_variants_that_duckdb_shredded_keep_their_types(table):
     kinds = ", ".join(f"variant_typeof(v.f{i})" for i in range(len(values)))
     after, before = (query(f"SELECT DISTINCT {kinds} FROM '{file}'").to_pylist() for file in (output, path))
     assert after == before
+
+
+def test_variants_and_defaults_follow_their_rows_through_a_sort(table):
+    rng, shredding = random.Random(0), {"a": [pa.int64()]}
+    kind = variants.variant_type(shredding)
+    for ids in (range(99, 0, -2), range(0, 99, 2)):
+        rows = [{"id": i, "v": variants.variant(rng, {"a": [i], "b": i}, shredding)} for i in ids]
+        table.add(rows, arrow_field(1, "id", "int32"), arrow_field(2, "v", kind))
+    table.declare(
+        field(3, "u", "unknown"),
+        field(2, "v", "variant"),
+        field(1, "id", "int"),
+        field(4, "pair", list_of(5, "int"), [1, 2]),
+    )
+
+    output = table.compact("--strategy", "sort", "--sort-by", "id")
+
+    assert variants_by_duckdb(output) == [{"a": [i], "b": i} for i in range(100)]
+    assert pq.read_table(output)["pair"].to_pylist() == [[1, 2]] * 100
 
 
 A_IS_1 = variants.encode({"a": 1}, ["a"])

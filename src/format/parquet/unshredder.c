@@ -45,14 +45,18 @@ Unshredder *unshredder_new(Budget *budget, Codecs *codecs, Source *source, const
     return self;
 }
 
+static void close_columns(Unshredder *self) {
+    for (size_t i = 0; i < self->cursors.size / sizeof(Cursor); i++)
+        chunk_reader_clear(&((Cursor *)self->cursors.data)[i].chunk);
+    buffer_free(&self->cursors);
+}
+
 void unshredder_free(Unshredder *unshredder) {
     if (!unshredder)
         return;
-    for (size_t i = 0; i < unshredder->cursors.size / sizeof(Cursor); i++)
-        chunk_reader_clear(&((Cursor *)unshredder->cursors.data)[i].chunk);
-    Buffer *buffers[] = {&unshredder->cursors, &unshredder->metadata, &unshredder->name_ids,
-                         &unshredder->members, &unshredder->def,      &unshredder->rep,
-                         &unshredder->data,    &unshredder->offsets};
+    close_columns(unshredder);
+    Buffer *buffers[] = {&unshredder->metadata, &unshredder->name_ids, &unshredder->members, &unshredder->def,
+                         &unshredder->rep,      &unshredder->data,     &unshredder->offsets};
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
         buffer_free(buffers[i]);
     g_free(unshredder);
@@ -162,6 +166,7 @@ static MUST_USE Status finish(Unshredder *self, Error *err) {
         if (!ends_chunks)
             source_set_bookmark(self->source, cursor->chunk.pages.chunk, bookmark);
     }
+    close_columns(self); // the reader may now be idle for long
     return SINTER_OK;
 }
 
