@@ -7,6 +7,8 @@
 
 static Error error, *const err = &error;
 
+enum { FITTING_TARGET_BYTES = 8000 }; // a file of 200 rows, alone in its partition, is left as it is
+
 static TestTableOptions of_version(const void *version) {
     return (TestTableOptions){.format_version = GPOINTER_TO_INT(version)};
 }
@@ -59,11 +61,11 @@ static void test_a_filter_spares_deletes_that_other_files_need(const void *versi
 
 static void test_dead_deletes_go_without_a_rewrite(void) {
     g_autoptr(TestTable) table = test_table_new((TestTableOptions){0});
-    rival_append(table, 3, 20);
-    rival_delete(table, BY_POSITION, IDS(0, 20));
+    rival_append(table, 3, 200);
+    rival_delete(table, BY_POSITION, IDS(0, 200));
     rival_delete(table, BY_KEY, IDS(1));
     rival_rewrite(table, live_files_in_commit_order(test_table_files(table), table->arena).items[0]);
-    CompactResult result = compact(table, (CompactOptions){0});
+    CompactResult result = compact(table, (CompactOptions){.target_size_bytes = FITTING_TARGET_BYTES});
     g_assert_cmpint(result.groups, ==, 0);
     g_assert_cmpint(result.commits, ==, 1);
     g_assert_cmpint(result.delete_files_in, ==, 2);
@@ -171,7 +173,7 @@ static void test_fragmented_deletes_are_merged(const void *version) {
         if (GPOINTER_TO_INT(version) == 3)
             rival_update(table, "{'action': 'upgrade-format-version', 'format-version': 3}");
         CompactResult result = race_win((Race){table, delete_by_position, "commit", races},
-                                        (CompactOptions){.min_delete_files = 5});
+                                        (CompactOptions){.target_size_bytes = FITTING_TARGET_BYTES});
         g_assert_cmpint(result.groups, ==, 2);
         g_assert_cmpint(result.files_in, ==, 0);
         g_assert_cmpint(result.delete_files_out, ==, 2);
@@ -229,7 +231,9 @@ static void test_only_an_order_of_the_tables_is_recorded(void) {
         CompactResult result = compact(table, CASES[i]);
         const LiveFiles *files = test_table_files(table);
         g_assert_cmpint(files->data.items[0]->sort_order_id, ==, i == 0 ? 7 : 0);
-        g_assert_nonnull(strstr(files->data.items[0]->location, result.plan.name_mark));
+        const LiveFile *file = files->data.items[0];
+        g_assert_nonnull(
+            strstr(file->location, compact_plan_name_mark(&result.plan, table->arena, file->partition)));
         const json_t *summary = snapshot_summary(table->arena, files->snapshot);
         g_assert_cmpint(json_object_get(summary, SUMMARY_SORT_ORDER) != NULL, ==, i != 2);
     }

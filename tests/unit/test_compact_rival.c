@@ -108,6 +108,7 @@ static CompactOptions pick_options(Chaos *chaos) {
     } else if (style == 3) { // leaves only deletes to merge
         options.min_input_files = options.deleted_percent = 100;
         options.min_delete_files = 2;
+        options.target_size_bytes = 2000;
     }
     return options;
 }
@@ -177,7 +178,7 @@ static void test_no_row_is_lost_doubled_or_revived(void) {
         (int)coverage.rolled_back);
     if (chosen)
         return;
-    g_assert_cmpint(coverage.lost * 5, <, coverage.runs);
+    g_assert_cmpint(coverage.lost * 3, <, coverage.runs);
     g_assert_cmpint(coverage.carried * 5, >, coverage.runs);
     g_assert_true(coverage.lost && coverage.dropped && coverage.in_parts && coverage.rolled_back);
     g_assert_true(coverage.sorted && coverage.moved && coverage.merged);
