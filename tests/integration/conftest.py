@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("support")
 
 from pyiceberg.catalog.sql import SqlCatalog
 
+from bench.spark import attach_catalog, attach_embedded_catalog, start_spark
 from support.quirks import repair_pyiceberg
 from support.runner import FIXTURES, RELEASE_BINARY, SANITIZED_BINARY, Sinter
 
@@ -54,9 +55,28 @@ def fixtures():
     return FIXTURES
 
 
+@pytest.fixture(scope="session")
+def jvm(tmp_path_factory):
+    session = start_spark(threads=1, memory="1g", scratch=tmp_path_factory.mktemp("spark"))
+    yield session
+    session.stop()
+
+
+@pytest.fixture
+def spark(jvm, catalog, warehouse):
+    """Its catalog `default` is the test's embedded catalog. Its catalog `folders` has none, only folders."""
+    session = attach_embedded_catalog(jvm, warehouse)
+    attach_catalog(session, "folders", {"type": "hadoop", "warehouse": str(warehouse / "folders")})
+    return session
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Each file goes to one worker, so one JVM starts. Spark's takes longest, and so goes first."""
-    items.sort(key=lambda item: item.path.name != "test_spark.py")
+    """Spark's tests go to one worker, so one JVM starts. They take longest, and so go first."""
+    items.sort(key=lambda item: "jvm" not in item.fixturenames)
+    for item in items:
+        if "jvm" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("spark"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,9 +1,6 @@
 """Other writers commit while Sinter works."""
 
-import sqlite3
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from itertools import count
 
 import pyarrow as pa
@@ -12,30 +9,9 @@ from pyiceberg.types import StringType
 
 from support.compare import assert_same_row_set
 from support.data import simple_batches, simple_rows
+from support.race import compact_against
 from support.runner import finish
-from support.tables import NAME, data_files, files_under, local_path, make_table, read
-
-MOVE_POINTER = "UPDATE iceberg_tables SET metadata_location = ?"
-
-
-def compact_against(sinter, warehouse, table, rival, status):
-    """Lands the commit that `rival` makes after Sinter has planned and before it can commit.
-
-    The rival commits first and the catalog is wound back. A write lock then holds Sinter off until its
-    output has appeared and the rival's commit is in place again. Returns the files that Sinter left.
-    """
-    folder, base = local_path(table.location()), table.metadata_location
-    rival()
-    before = set(files_under(folder))
-    with closing(sqlite3.connect(warehouse / "catalog.db", isolation_level=None, timeout=60)) as database:
-        database.execute(MOVE_POINTER, [base])
-        database.execute("BEGIN IMMEDIATE")
-        process = sinter.start("compact", NAME)
-        while process.poll() is None and set(folder.rglob("*.parquet")) <= before:
-            time.sleep(0.005)
-        database.execute(MOVE_POINTER, [table.metadata_location])
-        database.execute("COMMIT")
-    return finish(process, status), set(files_under(folder)) - before
+from support.tables import NAME, data_files, local_path, make_table, read
 
 
 def test_an_append_between_plan_and_commit_is_kept(sinter, catalog, warehouse):

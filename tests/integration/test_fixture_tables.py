@@ -9,10 +9,10 @@ from contextlib import closing
 import pyarrow.parquet as pq
 import pytest
 
-from support.compare import assert_same_row_set
-from support.moved_table import DATA, MovedTable, has_deletes
+from support.compare import assert_same_row_set, assert_same_rows
+from support.moved_table import DATA, POSITION_DELETES, MovedTable, live_positions
 from support.runner import FIXTURES
-from support.tables import NAME, files_under
+from support.tables import NAME
 
 INDEX = FIXTURES / "tables" / "index.json"
 TABLES = json.loads(INDEX.read_text()) if INDEX.exists() else []
@@ -51,6 +51,9 @@ class Copy:
         self.run("register", NAME, self.original)
         return self.run("compact", NAME, "--all-files", "--verify")
 
+    def scan(self, table: str) -> list[str]:
+        return sorted(self.run("scan", table, "--format", "jsonl").stdout.splitlines())
+
     def current(self) -> str:
         with closing(sqlite3.connect(self.sinter.folder / "warehouse" / "catalog.db")) as database:
             return database.execute("SELECT metadata_location FROM iceberg_tables").fetchone()[0]
@@ -65,40 +68,57 @@ def stored_rows(files) -> int:
     return sum(pq.read_metadata(f.path).num_rows for f in files if (f.content, f.format) == (DATA, "PARQUET"))
 
 
-@tables_where(lambda t: t["format_version"] < 3 and t["formats"] == ["parquet"] and not t["delete_files"])
+def is_parquet(entry) -> bool:
+    return set(entry["formats"]) <= {"parquet", "puffin"}
+
+
+@tables_where(lambda t: is_parquet(t) and "rows_exact_paths" not in t)
 def test_a_parquet_table_keeps_its_rows(copy, entry):
-    before = copy.reader.live_files(copy.original)
-    scanned = copy.run("scan", copy.original, "--format", "jsonl").stdout.splitlines()
+    before, scanned = copy.reader.live_files(copy.original), copy.scan(copy.original)
 
     copy.register_and_compact()
 
     after = copy.reader.live_files(copy.current())
     assert not {file.path for file in before} & {file.path for file in after}
-    assert len(after) == len({file.partition for file in before})
+    assert {file.content for file in after} == {DATA}
+    assert len(after) == len({file.partition for file in after})
     assert stored_rows(after) == len(scanned) == entry["rows"]
-    assert sorted(copy.run("scan", NAME, "--format", "jsonl").stdout.splitlines()) == sorted(scanned)
+    assert copy.scan(NAME) == scanned
+    if "variant" in entry["features"]:
+        # PyIceberg has no such type. Arrow shows its bytes.
+        old, new = (pq.ParquetFile(file.path).read() for (file,) in [before, after])
+        assert_same_rows(new.select(old.column_names), old)
+        return
     rows = copy.reader.read_with_pyiceberg(copy.current())
     assert len(rows) == entry["rows"]
-    if entry["name"] not in UNREADABLE_AT_FIRST:
+    if entry["delete_files"] and "puffin" not in entry["formats"]:
+        assert_same_row_set(rows, copy.reader.read_applying_deletes(copy.original))
+    elif entry["name"] not in UNREADABLE_AT_FIRST:
         assert_same_row_set(rows, copy.reader.read_with_pyiceberg(copy.original))
 
 
-@tables_where(lambda t: t["format_version"] < 3 and t["delete_files"])
-def test_files_with_deletes_are_skipped_with_the_reason(copy, entry):
+@tables_where(lambda t: "rows_exact_paths" in t)
+def test_deletes_that_engines_read_differently_are_left_with_the_reason(copy, entry):
     before = copy.reader.live_files(copy.original)
-    untouchable = {file for file in before if file.content != DATA or has_deletes(file, before)}
+    position_deletes = {file for file in before if file.content == POSITION_DELETES}
+    disputed = {file for file in position_deletes if "hdfs://" in str(pq.read_table(file.path)["file_path"])}
+    targets = {
+        file
+        for file in before
+        if file.content == DATA and len(live_positions(file, disputed)) < stored_rows([file])
+    }
 
     result = copy.register_and_compact()
 
-    after = copy.reader.live_files(copy.current())
-    # A delete file may have outlived its target, and then holds nothing back.
-    assert ("delete" in result.stdout) == any(file.content == DATA for file in untouchable)
-    assert untouchable <= after
-    assert not any(has_deletes(file, after) for file in after - before)
-    assert stored_rows(after) == stored_rows(before)
+    assert "engines apply differently" in result.stdout
+    assert targets
+    assert disputed | targets <= copy.reader.live_files(copy.current())
+    rows = copy.reader.read_applying_deletes(copy.current())
+    assert len(rows) == entry["rows"]
+    assert_same_row_set(rows, copy.reader.read_applying_deletes(copy.original))
 
 
-@tables_where(lambda t: t["format_version"] < 3 and t["formats"] != ["parquet"])
+@tables_where(lambda t: not is_parquet(t))
 def test_files_of_other_formats_are_skipped_with_the_reason(copy, entry):
     before = copy.reader.live_files(copy.original)
 
@@ -108,14 +128,3 @@ def test_files_of_other_formats_are_skipped_with_the_reason(copy, entry):
     assert re.search("orc|parquet", result.stdout, re.IGNORECASE)
     assert {file for file in before if file.format != "PARQUET"} <= after
     assert stored_rows(after) == stored_rows(before)
-
-
-@tables_where(lambda t: t["format_version"] == 3)
-def test_format_version_3_is_refused(copy, entry):
-    files = files_under(copy.folder)
-    result = copy.run("register", NAME, copy.original, status=None)
-    if result.returncode == 0:
-        result = copy.run("compact", NAME, "--all-files", status=None)
-    assert result.returncode == 1
-    assert re.search("version 3|v3", result.stderr)
-    assert files_under(copy.folder) == files

@@ -1,12 +1,9 @@
 """Peak memory follows `--memory`, not the size of the table."""
 
-import shutil
-
 import pyarrow.parquet as pq
 import pytest
 
 from support.data import SIMPLE, simple_rows
-from support.runner import Sinter
 from support.tables import NAME, adopt_files, data_files
 
 BUDGET_MB = 64
@@ -22,10 +19,7 @@ def test_a_table_larger_than_the_budget(release_sinter, catalog, tmp_path, file_
         path.hardlink_to(paths[0])
     adopt_files(table, paths)
 
-    # GNU time is small. A child of this process would inherit Python's own high-water mark.
-    timed = Sinter(shutil.which("time"), tmp_path)
     options = ["--all-files", "--verify", "--memory", f"{BUDGET_MB}MB"]
-    timed("--format=%M", "--output=peak-kb", release_sinter.binary, "compact", NAME, *options)
+    assert release_sinter.peak_mb("compact", NAME, *options) <= BUDGET_MB + ALLOWANCE_MB
 
-    assert int((tmp_path / "peak-kb").read_text()) / 1024 <= BUDGET_MB + ALLOWANCE_MB
     assert [file.record_count for file in data_files(table)] == [file_count * rows_each]

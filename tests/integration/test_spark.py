@@ -9,7 +9,6 @@ import pytest
 from pyspark.sql.functions import col
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from bench.spark import attach_catalog, attach_embedded_catalog, start_spark
 from support.bulk import CASES, assert_pages_were_copied, make_bulk_table
 from support.compare import assert_same_row_set, assert_same_rows
 from support.data import (
@@ -34,21 +33,6 @@ FILTERS = [
     "instant < TIMESTAMP '1970-01-01 00:00:00' AND day IS NOT NULL",
     "huge > 1000000 AND small IS NULL",
 ]
-
-
-@pytest.fixture(scope="session")
-def jvm(tmp_path_factory):
-    session = start_spark(threads=1, memory="1g", scratch=tmp_path_factory.mktemp("spark"))
-    yield session
-    session.stop()
-
-
-@pytest.fixture
-def spark(jvm, catalog, warehouse):
-    """Its catalog `default` is the test's embedded catalog. Its catalog `folders` has none, only folders."""
-    session = attach_embedded_catalog(jvm, warehouse)
-    attach_catalog(session, "folders", {"type": "hadoop", "warehouse": str(warehouse / "folders")})
-    return session
 
 
 def as_frame(spark, rows: pa.Table):
@@ -163,13 +147,13 @@ def test_a_partitioned_table_in_the_shared_catalog(sinter, spark, catalog):
     assert filtered_ids(spark, SPARK_NAME) == matches
 
 
-def test_merge_on_read_deletes_still_apply(sinter, spark):
+def test_merge_on_read_deletes_are_applied(sinter, spark):
     create(spark, SPARK_NAME, simple_batches(7), properties={"write.delete.mode": "merge-on-read"})
     spark.sql(f"DELETE FROM {SPARK_NAME} WHERE id IN (5, 105)")
 
     assert "delete" in sinter("compact", NAME).stdout
 
-    assert live_file_count(spark, SPARK_NAME) == 3
+    assert (live_file_count(spark, SPARK_NAME), spark.table(f"{SPARK_NAME}.delete_files").count()) == (1, 0)
     spark.sql(f"DELETE FROM {SPARK_NAME} WHERE id = 605")
     assert sorted(read(spark, SPARK_NAME)["id"].to_pylist()) == sorted(set(range(700)) - {5, 105, 605})
 

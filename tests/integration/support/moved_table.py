@@ -10,9 +10,12 @@ import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pyiceberg.catalog.noop import NoopCatalog
-from pyiceberg.io.pyarrow import PyArrowFileIO
-from pyiceberg.table import StaticTable
-from pyiceberg.table.metadata import TableMetadataUtil
+from pyiceberg.expressions import AlwaysTrue
+from pyiceberg.io.pyarrow import ArrowScan, PyArrowFileIO
+from pyiceberg.manifest import DataFile, FileFormat
+from pyiceberg.table import FileScanTask, StaticTable
+from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
+from pyiceberg.typedef import Record
 
 DELETED = 2
 DATA, POSITION_DELETES, EQUALITY_DELETES = range(3)
@@ -30,6 +33,8 @@ class LiveFile:
     format: str
     sequence_number: int
     partition: tuple
+    spec_id: int
+    equality_ids: tuple
 
 
 class MovedTable(PyArrowFileIO):
@@ -69,29 +74,60 @@ class MovedTable(PyArrowFileIO):
                     continue
                 if sequence_number is None:
                     sequence_number = manifest.get("sequence_number", 0)
-                path, partition = self.resolve(file["file_path"]), tuple(file["partition"].values())
                 files.add(
-                    LiveFile(path, file.get("content", DATA), file["file_format"], sequence_number, partition)
+                    LiveFile(
+                        self.resolve(file["file_path"]),
+                        file.get("content", DATA),
+                        file["file_format"],
+                        sequence_number,
+                        tuple(file["partition"].values()),
+                        manifest.get("partition_spec_id", 0),
+                        tuple(file.get("equality_ids") or ()),
+                    )
                 )
         return files
 
-    def read_with_pyiceberg(self, metadata_location: str) -> pa.Table:
-        document = self.metadata(metadata_location)
+    def parsed_metadata(self, location: str) -> TableMetadata:
+        document = self.metadata(location)
         # PyIceberg will not load a table that has any snapshot with inline manifests.
         document["snapshots"] = [s for s in document["snapshots"] if "manifest-list" in s]
-        metadata = TableMetadataUtil.parse_obj(document)
+        return TableMetadataUtil.parse_obj(document)
+
+    def read_with_pyiceberg(self, metadata_location: str) -> pa.Table:
+        metadata = self.parsed_metadata(metadata_location)
         return (
             StaticTable(("db", "t"), metadata, metadata_location, self, NoopCatalog("none")).scan().to_arrow()
         )
 
+    def read_applying_deletes(self, metadata_location: str) -> pa.Table:
+        """PyIceberg reads each data file, and `live_positions` does what PyIceberg cannot."""
+        metadata, files = self.parsed_metadata(metadata_location), self.live_files(metadata_location)
+        scan, parts = ArrowScan(metadata, self, metadata.schema(), AlwaysTrue()), []
+        for file in [file for file in files if file.content == DATA]:
+            entry = DataFile.from_args(
+                file_path=str(file.path), file_format=FileFormat.PARQUET, partition=Record(*file.partition)
+            )
+            entry.spec_id = file.spec_id
+            parts.append(scan.to_table([FileScanTask(entry)]).take(live_positions(file, files)))
+        return pa.concat_tables(parts, promote_options="permissive")
 
-def has_deletes(data: LiveFile, files: set[LiveFile]) -> bool:
+
+def keys_in(path: Path, field_ids: tuple) -> list[tuple]:
+    rows = pq.ParquetFile(path).read()
+    columns = {int(field.metadata[b"PARQUET:field_id"]): rows[field.name] for field in rows.schema}
+    return list(zip(*(columns.get(i, pa.nulls(len(rows))).to_pylist() for i in field_ids), strict=True))
+
+
+def live_positions(data: LiveFile, files: set[LiveFile]) -> pa.Array:
+    """By the specification's rules, except that paths match by their last part, as Impala's need."""
+    live = set(range(pq.read_metadata(data.path).num_rows))
     for delete in files:
-        in_scope = delete.partition in ((), data.partition)
-        if delete.content == EQUALITY_DELETES and in_scope and delete.sequence_number > data.sequence_number:
-            return True
-        if delete.content == POSITION_DELETES:
-            targets = pq.ParquetFile(delete.path).read(["file_path"])["file_path"].unique().to_pylist()
-            if data.path.name in [Path(target).name for target in targets]:
-                return True
-    return False
+        in_partition = (delete.spec_id, delete.partition) == (data.spec_id, data.partition)
+        age = delete.sequence_number - data.sequence_number
+        if delete.content == POSITION_DELETES and in_partition and age >= 0:
+            rows = pq.ParquetFile(delete.path).read(["file_path", "pos"]).to_pylist()
+            live -= {row["pos"] for row in rows if Path(row["file_path"]).name == data.path.name}
+        if delete.content == EQUALITY_DELETES and (in_partition or not delete.partition) and age > 0:
+            deleted = set(keys_in(delete.path, delete.equality_ids))
+            live -= {i for i, key in enumerate(keys_in(data.path, delete.equality_ids)) if key in deleted}
+    return pa.array(sorted(live), pa.int64())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,15 @@ class Sinter:
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def peak_mb(self, *arguments) -> float:
+        # GNU time is small. A child of this process would inherit Python's own high-water mark.
+        timed = Sinter(shutil.which("time"), self.folder)
+        timed("--format=%M", "--output=peak-kb", self.binary, *arguments)
+        return int((self.folder / "peak-kb").read_text()) / 1024
+
+    def scanned_ids(self, table: str) -> list[int]:
+        return sorted(map(int, self("scan", table, "--columns", "id", "--format", "csv").stdout.split()[1:]))
 
 
 def finish(process: subprocess.Popen, status=0) -> subprocess.CompletedProcess:
