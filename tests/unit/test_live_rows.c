@@ -6,6 +6,7 @@
 #include "support/check.h"
 #include "support/leaf_model.h"
 #include "table/digest.h"
+#include "table/rewrite.h"
 
 static Error error, *const err = &error;
 
@@ -160,6 +161,42 @@ static void test_only_untouched_pages_are_offered_for_copying(void) {
     }
 }
 
+static const char *name_output(void *files, G_GNUC_UNUSED size_t group,
+                               G_GNUC_UNUSED const Value *partition) {
+    RowFiles *self = files;
+    return arena_printf(self->arena, "%s/%zu.parquet", self->folder, self->file_count++);
+}
+
+// People delete rows to be rid of them, so not even a dictionary or a bound may keep their values.
+static void test_a_rewrite_leaves_no_trace_of_a_deleted_value(void) {
+    const char *plain =
+        "{'write.parquet.compression-codec':'uncompressed','write.parquet.page-row-limit':'5000'}";
+    g_autoptr(RowFiles) files =
+        row_files_new("{'id':1,'name':'a','required':true,'type':'string'}", (ContextOptions){0});
+    g_autoptr(LeafModel) model = leaf_model_new(files, 1);
+    g_autoptr(GString) rows = g_string_new(NULL);
+    for (int i = 0; i < 12000; i++)
+        g_string_append_printf(rows, "['kept %d'],", i % 7);
+    g_string_append(rows, "['secret']");
+    g_auto(PositionSet) deleted = position_set_make(files->context->budget);
+    ASSERT_OK(position_set_add(&deleted, 12000, err));
+    SourceFile input = row_files_write(files, rows->str, plain);
+    input.deleted = &deleted;
+    const SourceFile inputs[] = {input, input};
+    WriteOptions options = leaf_model_options(model, plain);
+    RewriteJob job = {files->context, files->store, files->layout, NULL,
+                      &options,       INT32_MAX,    name_output,   files};
+    for (size_t count = 1; count <= 2; count++) {
+        RewriteGroup group = {inputs, count};
+        g_auto(Buffer) bytes = {.budget = files->context->budget};
+        ASSERT_OK(rewrite_groups(&job, files->arena, &group, 1, err));
+        ASSERT_OK(store_read_whole(files->store, group.outputs.items[0].location, &bytes, err));
+        g_assert_cmpint(group.row_count, ==, 12000 * count);
+        g_assert_nonnull(memmem(bytes.data, bytes.size, "kept 3", 6));
+        g_assert_null(memmem(bytes.data, bytes.size, "secret", 6));
+    }
+}
+
 #define VALUE "{'id':1,'name':'v','required':true,'type':'int'}"
 #define LINEAGE                                                                                              \
     VALUE ",{'id':2147483540,'name':'_row_id','required':false,'type':'long'},"                              \
@@ -237,6 +274,7 @@ int main(int count, char **arguments) {
     }
     g_test_add_func("/live-rows/ragged", test_a_row_may_span_batches);
     g_test_add_func("/live-rows/copying", test_only_untouched_pages_are_offered_for_copying);
+    g_test_add_func("/live-rows/no-trace", test_a_rewrite_leaves_no_trace_of_a_deleted_value);
     g_test_add_func("/live-rows/lineage", test_lineage_is_stored_or_inherited);
     g_test_add_func("/live-rows/digest", test_a_digest_covers_live_rows_and_their_lineage);
     return g_test_run();
