@@ -39,6 +39,7 @@ typedef struct {
 static inline Str values_at(const Values *values, size_t index) {
     if (values->width)
         return (Str){values->data + index * values->width, values->width};
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): values without a width have offsets
     uint32_t start = values->offsets[index] + 4;
     return (Str){values->data + start, values->offsets[index + 1] - start};
 }

@@ -191,7 +191,7 @@ StoredSize source_leaf_size(const Source *source, size_t row_group, size_t leaf)
 
 // Threads that read neighbouring ranges finish in any order, so every bookmark is kept, in order of rows.
 static size_t bookmarks_up_to(const GArray *bookmarks, int64_t row) {
-    size_t count = bookmarks ? bookmarks->len : 0;
+    size_t count = bookmarks->len;
     while (count && g_array_index(bookmarks, Bookmark, count - 1).rows_before > row)
         count--;
     return count;
@@ -200,7 +200,7 @@ static size_t bookmarks_up_to(const GArray *bookmarks, int64_t row) {
 Bookmark source_find_bookmark(Source *source, const ChunkInfo *chunk, int64_t row) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&source->lock);
     const GArray *bookmarks = source->bookmarks ? g_hash_table_lookup(source->bookmarks, chunk) : NULL;
-    size_t count = bookmarks_up_to(bookmarks, row);
+    size_t count = bookmarks ? bookmarks_up_to(bookmarks, row) : 0;
     return count ? g_array_index(bookmarks, Bookmark, count - 1) : (Bookmark){0};
 }
 
