@@ -1,6 +1,7 @@
 """Outputs are written as the table's properties ask."""
 
 import itertools
+import random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,7 +10,7 @@ from pyiceberg.conversions import from_bytes
 
 from support.data import EVERY_TYPE, FLAT, NESTED, random_batches, simple_batches
 from support.metrics import extremes, sort_key
-from support.pages import data_pages
+from support.pages import DICTIONARY, INDICES, data_pages, pages
 from support.readers import assert_all_read, chunks, query
 from support.tables import NAME, compact, data_files, data_paths, left_unchanged, make_table, only_path
 
@@ -92,13 +93,19 @@ def test_page_row_limit(sinter, catalog):
         assert max(page.value_count for page in data_pages(only_path(table), column)) <= 500
 
 
-def test_dictionary_size(sinter, catalog):
-    batch = pa.table({"few": ["a", "b"] * 1000, "many": [f"value number {i % 200}" for i in range(2000)]})
-    path = only_path(compact_with(sinter, catalog, [batch] * 6, {"write.parquet.dict-size-bytes": "1024"}))
-    assert all(chunk.has_dictionary_page for chunk in chunks(path, "few"))
-    for chunk in chunks(path, "many"):
-        assert not chunk.has_dictionary_page or chunk.data_page_offset - chunk.dictionary_page_offset < 1100
-    assert all("PLAIN" in chunk.encodings for chunk in chunks(path, "many"))
+@pytest.mark.parametrize(("limit", "many_fit"), [(KB, False), (64 * KB, True)])
+def test_dictionary_size(sinter, catalog, limit, many_fit):
+    # Drawn at random, because a cycle compresses so well that no dictionary is worth its cost.
+    draw = random.Random(1)
+    words = [draw.randbytes(10).hex() for _ in range(200)]
+    batches = [
+        pa.table({"few": draw.choices(words[:20], k=2000), "many": draw.choices(words, k=2000)})
+        for _ in range(6)
+    ]
+    path = only_path(compact_with(sinter, catalog, batches, {"write.parquet.dict-size-bytes": str(limit)}))
+    assert {page.kind for page in data_pages(path, "few")} == {INDICES}
+    assert ({page.kind for page in data_pages(path, "many")} == {INDICES}) == many_fit
+    assert all(page.size_bytes <= limit for page in pages(path, "many") if page.kind == DICTIONARY)
 
 
 def test_only_encodings_that_every_engine_reads_are_written(sinter, catalog):
