@@ -26,7 +26,8 @@ typedef struct {
     PassResult *result;
     DictionaryState state;
     bool has_bloom, copies_indices;
-    bool has_remap, remap_is_complete;
+    bool has_remap;
+    size_t unmapped_entries;
     uint64_t dictionary_id; // remapped or adopted
 } Run;
 
@@ -151,13 +152,18 @@ static MUST_USE Status add_adopted(Run *run, const LeafBatch *batch, bool *added
 }
 
 // Maps only the entries that the batch uses.
-static MUST_USE Status remap_used(ChunkPass *pass, const LeafBatch *batch, bool *fits, Error *err) {
+static MUST_USE Status remap_used(Run *run, const LeafBatch *batch, bool *fits, Error *err) {
+    ChunkPass *pass = run->pass;
     TRY(buffer_reset(&pass->picks, batch->value_count * sizeof(uint32_t), err));
     uint32_t *remap = (uint32_t *)pass->remap.data, *picks = (uint32_t *)pass->picks.data;
     size_t count = 0;
-    for (size_t i = 0; i < batch->value_count; i++)
-        if (remap[batch->indices[i]] == UNMAPPED)
-            remap[picks[count++] = batch->indices[i]] = 0;
+    const uint32_t *end = batch->indices + batch->value_count;
+    for (const uint32_t *index = batch->indices; index < end; index++)
+        if (remap[*index] == UNMAPPED) {
+            remap[picks[count++] = *index] = 0;
+            if (--run->unmapped_entries == 0)
+                break;
+        }
     TRY(buffer_reset(&pass->numbers, count * sizeof(uint32_t), err));
     uint32_t *numbers = (uint32_t *)pass->numbers.data;
     TRY(dictionary_add(&pass->dictionary, &batch->values, picks, count, numbers, fits, err));
@@ -172,14 +178,14 @@ static MUST_USE Status remap_dictionary(Run *run, const LeafBatch *batch, bool *
     if (!run->has_remap || run->dictionary_id != batch->dictionary_id) {
         run->has_remap = true;
         run->dictionary_id = batch->dictionary_id;
-        run->remap_is_complete = !batch->dictionary_is_sparse;
+        run->unmapped_entries = batch->dictionary_is_sparse ? batch->values.count : 0;
         TRY(buffer_reset(&pass->remap, batch->values.count * sizeof(uint32_t), err));
-        if (run->remap_is_complete)
+        if (run->unmapped_entries == 0)
             return dictionary_add(&pass->dictionary, &batch->values, NULL, batch->values.count,
                                   (uint32_t *)pass->remap.data, fits, err);
         memset(pass->remap.data, UINT8_MAX, pass->remap.size);
     }
-    return run->remap_is_complete ? SINTER_OK : remap_used(pass, batch, fits, err);
+    return run->unmapped_entries ? remap_used(run, batch, fits, err) : SINTER_OK;
 }
 
 static MUST_USE Status add_growing(Run *run, const LeafBatch *batch, bool *added, Error *err) {
