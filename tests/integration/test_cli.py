@@ -22,7 +22,7 @@ from support.runner import FIXTURES, ROOT, finish
 from support.tables import NAME, data_files, data_paths, files_under, left_unchanged, make_table
 from support.text import from_csv, from_jsonl, from_objects
 
-COMMANDS = ["compact", "tables", "describe", "snapshots", "files", "scan", "register", "demo"]
+COMMANDS = ["compact", "undo", "tables", "describe", "snapshots", "files", "scan", "register", "demo"]
 
 INDEX = FIXTURES / "tables" / "index.json"
 FIXTURE_TABLES = json.loads(INDEX.read_text()) if INDEX.exists() else []

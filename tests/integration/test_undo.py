@@ -1,5 +1,7 @@
 """`sinter undo`, judged by PyIceberg."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 import pytest
 
@@ -17,7 +19,7 @@ def entries(table) -> dict[str, tuple]:
             entry.snapshot_id,
             entry.sequence_number or 0,
             entry.file_sequence_number or 0,
-            repr(entry.data_file),
+            [dict(part) if isinstance(part, Mapping) else part for part in entry.data_file],
         )
         for manifest in manifests
         for entry in manifest.fetch_manifest_entry(table.io)

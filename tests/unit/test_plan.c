@@ -172,6 +172,13 @@ static void test_what_a_run_did_not_see_is_not_settled(void) {
     g_assert_cmpint(compact_once(table, (CompactOptions){.min_age_ms = 500}).files_in, ==, 2);
 }
 
+static void test_a_file_that_is_left_alone_by_deletes_is_sorted_at_once(void) {
+    g_autoptr(TestTable) table = full_files(2, 1, 1);
+    rival_append(table, 1, 1);
+    rival_delete(table, BY_POSITION, IDS(FULL_ROWS));
+    g_assert_cmpint(compact_once(table, (CompactOptions){.sort_by = "id"}).files_in, ==, 2);
+}
+
 static void make_a_move(TestTable *table, GRand *random) {
     static const int ROWS[] = {1, 10, 60, 150, FULL_ROWS, 1000};
     int32_t kind = g_rand_int_range(random, 0, 20), known = (int32_t)table->expected.count;
@@ -220,6 +227,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/plan/old-specs", test_old_specs_move_in_one_run);
     g_test_add_func("/plan/settled/growth", test_an_output_that_grows_draws_nothing_in);
     g_test_add_func("/plan/settled/unseen", test_what_a_run_did_not_see_is_not_settled);
+    g_test_add_func("/plan/settled/alone", test_a_file_that_is_left_alone_by_deletes_is_sorted_at_once);
     g_test_add_func("/plan/settled/seeds", test_a_second_run_does_nothing);
     return g_test_run();
 }

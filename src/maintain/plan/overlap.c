@@ -112,6 +112,20 @@ static bool judge_knot(const Sweep *sweep, Candidates knot) {
     return true;
 }
 
+// Overlap cannot show whether a partition's only file is in order. Files that go for their deletes may leave
+// nothing behind, so they are no company.
+static Candidate *find_only_file(Candidates files) {
+    Candidate *only = NULL;
+    for (size_t i = 0; i < files.count; i++) {
+        if (files.items[i]->cause == CHOSEN_DELETE_FILES || files.items[i]->cause == CHOSEN_DELETED_ROWS)
+            continue;
+        if (only)
+            return NULL;
+        only = files.items[i];
+    }
+    return only;
+}
+
 void choose_by_overlap(Planner *planner, Shelf *shelf) {
     g_autoptr(Arena) arena = arena_new();
     size_t count = shelf->files.count;
@@ -121,9 +135,8 @@ void choose_by_overlap(Planner *planner, Shelf *shelf) {
                    {ARENA_NEW(arena, Candidate *, count), count},
                    ARENA_NEW(arena, size_t, count)};
     memcpy(sweep.files.items, shelf->files.items, count * sizeof(Candidate *));
-    // Overlap cannot show whether a partition's only file is in order.
-    Candidate *only = sweep.files.items[0];
-    if (count == 1 && only->file->record_count > 1 && !is_in_order(planner, only))
+    Candidate *only = find_only_file(sweep.files);
+    if (only && only->file->record_count > 1 && !is_in_order(planner, only))
         only->reason = MAX(only->reason, CHOSEN_UNSORTED);
     qsort_r(sweep.files.items, count, sizeof(Candidate *), compare_ranges, &planner->keys);
     find_clustered(planner, sweep.files);
