@@ -21,7 +21,7 @@ static const Parameter PARAMETERS[] = {
     {"min_delete_files", PARAMETER_INTEGER, "N",
      "With this many on one file, equality deletes are applied and position deletes are merged",
      .default_text = "5", .minimum = 1},
-    {"deleted_percent", PARAMETER_PERCENT, "PERCENT", "Rewrite a file with this share of its rows deleted",
+    {"deleted_percent", PARAMETER_PERCENT, "N", "Rewrite a file with this percentage of its rows deleted",
      .default_text = "30", .minimum = 1, .maximum = 100},
     {"all_files", PARAMETER_FLAG, NULL, "Also rewrite files that are already fine"},
     {"verify", PARAMETER_FLAG, NULL, "Read the new files back and compare every row before committing"},

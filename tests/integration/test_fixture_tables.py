@@ -97,6 +97,24 @@ def test_a_parquet_table_keeps_its_rows(copy, entry):
         assert_same_row_set(rows, copy.reader.read_with_pyiceberg(copy.original))
 
 
+@tables_where(lambda t: is_parquet(t) and "rows_exact_paths" not in t)
+def test_a_second_run_is_idle_and_undo_restores_the_files(copy, entry):
+    before, scanned = copy.reader.live_files(copy.original), copy.scan(copy.original)
+    copy.run("register", NAME, copy.original)
+    snapshot_id = json.loads(copy.run("compact", NAME, "--all-files", "--json").stdout)["snapshot_id"]
+    assert "Nothing to compact" in copy.run("compact", NAME).stdout
+    if entry["name"] == "duckdb_v1_upgraded_to_v3":
+        assert "gave its rows ids" in copy.run("undo", NAME, snapshot_id, status=1).stderr
+        return
+
+    copy.run("undo", NAME, snapshot_id)
+
+    after = copy.reader.live_files(copy.current())
+    assert after <= before
+    assert {file for file in before if file.content == DATA} <= after
+    assert copy.scan(NAME) == scanned
+
+
 @tables_where(lambda t: "rows_exact_paths" in t)
 def test_deletes_that_engines_read_differently_are_left_with_the_reason(copy, entry):
     before = copy.reader.live_files(copy.original)
