@@ -6,6 +6,9 @@
 #include "table/conflicts.h"
 #include "table/delete_writer.h"
 #include "table/deleted_rows.h"
+#include "table/row_index.h"
+
+enum { PASSES_BEFORE_INDEXING = 2 };
 
 // A data file that the commit may have deletes for.
 typedef struct {
@@ -19,8 +22,10 @@ typedef struct {
     PositionSet *by_input, *by_target;
     Target *targets;
     size_t target_count;
-    bool is_touched;   // since the last update that succeeded
-    bool is_unsettled; // that update failed half way, so all its positions are in doubt
+    int translations;
+    const RowIndex *index; // or NULL
+    bool is_touched;       // since the last update that succeeded
+    bool is_unsettled;     // that update failed half way, so all its positions are in doubt
 } Carried;
 
 struct Carry {
@@ -29,6 +34,7 @@ struct Carry {
     const LiveFiles *planned;
     VEC(Carried) carried;
     GHashTable *planned_deletes, *last_deletes; // sets of files
+    Spill *indexes;                             // or NULL
 };
 
 // Inputs whose deletes are to be read together.
@@ -63,6 +69,7 @@ static void carry_clear(void *data) {
     Carry *self = data;
     g_hash_table_unref(self->planned_deletes);
     g_hash_table_unref(self->last_deletes);
+    spill_free(self->indexes);
 }
 
 Carry *carry_new(Arena *arena, Transaction *transaction, const LiveFiles *planned) {
@@ -301,7 +308,18 @@ static MUST_USE Status take_in(Update *update, const Reading *reading, bool is_w
     return SINTER_OK;
 }
 
-static MUST_USE Status translate(Carried *carried, const PositionSet **news, Error *err) {
+// A pass over a large sorted group's map takes longer than a busy writer leaves between commits.
+static MUST_USE Status index_if_contested(Carry *self, Carried *carried, Error *err) {
+    if (carried->index || ++carried->translations <= PASSES_BEFORE_INDEXING ||
+        !row_map_shape(carried->swap->map).is_sorted)
+        return SINTER_OK;
+    Context *context = transaction_table(self->transaction)->context;
+    if (!self->indexes)
+        TRY(spill_new(context, &self->indexes, err));
+    return row_index_new(context, self->arena, carried->swap->map, self->indexes, &carried->index, err);
+}
+
+static MUST_USE Status translate(Carry *self, Carried *carried, const PositionSet **news, Error *err) {
     const Swap *swap = carried->swap;
     for (size_t i = 0; carried->is_unsettled && i < carried->target_count; i++) {
         carried->targets[i].written_count = -1;
@@ -312,7 +330,9 @@ static MUST_USE Status translate(Carried *carried, const PositionSet **news, Err
         news[i] = &carried->by_input[i];
     if (swap->merged || swap->output_count == 0)
         return SINTER_OK;
-    return row_map_translate(swap->map, news, carried->by_target, err);
+    TRY(index_if_contested(self, carried, err));
+    return carried->index ? row_index_translate(carried->index, news, carried->by_target, err)
+                          : row_map_translate(swap->map, news, carried->by_target, err);
 }
 
 static MUST_USE Status follow_positions(Update *update, Error *err) {
@@ -325,7 +345,7 @@ static MUST_USE Status follow_positions(Update *update, Error *err) {
     TRY(take_in(update, &afresh, true, news, err));
     for (size_t i = 0; i < self->carried.count; i++)
         if (news[i] && !self->carried.items[i].swap->conflict)
-            TRY(translate(&self->carried.items[i], news[i], err));
+            TRY(translate(self, &self->carried.items[i], news[i], err));
     return write_targets(self, 0, err);
 }
 

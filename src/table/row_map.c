@@ -18,7 +18,7 @@ typedef struct {
 
 struct RowMap {
     const SourceFile *inputs;
-    size_t input_count;
+    size_t input_count, output_count;
     int64_t *input_rows;  // deleted ones included
     int64_t *output_ends; // how many rows each output and those before it have
     OriginStore *origins;
@@ -40,8 +40,8 @@ OriginStore *origin_store_new(Arena *arena, Context *context) {
 
 RowMap *row_map_new(Arena *arena, const RewriteGroup *group, OriginStore *origins) {
     RowMap *map = ARENA_NEW(arena, RowMap, 1);
-    *map = (RowMap){group->inputs, group->input_count, ARENA_NEW(arena, int64_t, group->input_count),
-                    .origins = origins};
+    *map = (RowMap){group->inputs, group->input_count,
+                    .input_rows = ARENA_NEW(arena, int64_t, group->input_count), .origins = origins};
     return map;
 }
 
@@ -83,6 +83,7 @@ void row_map_forget_origins(RowMap *map) {
 
 const RowMap *row_map_finish(RowMap *map, Arena *arena, const RewriteGroup *group) {
     map->output_ends = ARENA_NEW(arena, int64_t, group->outputs.count);
+    map->output_count = group->outputs.count;
     int64_t rows = 0;
     for (size_t i = 0; i < group->outputs.count; i++)
         map->output_ends[i] = rows += group->outputs.items[i].metrics.record_count;
@@ -120,26 +121,47 @@ static MUST_USE Status translate_in_order(const RowMap *map, const PositionSet *
     return SINTER_OK;
 }
 
-static MUST_USE Status translate_sorted(const RowMap *map, const PositionSet *const *by_input, Marker *marker,
-                                        Error *err) {
+RowMapShape row_map_shape(const RowMap *map) {
+    return (RowMapShape){map->origins != NULL, map->input_count, map->output_count, map->output_ends};
+}
+
+Status row_map_visit_origins(const RowMap *map, OriginVisitor visit, void *user, Error *err) {
     g_autofree uint64_t *origins = g_new(uint64_t, ORIGINS_PER_READ);
-    int64_t row = 0;
     for (size_t e = 0; e < map->extents.count; e++) {
         Extent extent = map->extents.items[e];
         for (int64_t done = 0; done < extent.count; done += ORIGINS_PER_READ) {
             size_t count = (size_t)MIN(extent.count - done, ORIGINS_PER_READ);
             TRY(spill_read(map->origins->spill, extent.offset_bytes + done * (int64_t)sizeof *origins,
                            count * sizeof *origins, origins, err));
-            for (size_t i = 0; i < count; i++, row++) {
-                size_t input = origins[i] >> ORIGIN_POSITION_BITS;
-                REQUIRE(input < map->input_count, "a spill file has been damaged");
-                if (position_set_has(by_input[input],
-                                     (int64_t)(origins[i] - (input << ORIGIN_POSITION_BITS))))
-                    TRY(mark(marker, row, err));
-            }
+            TRY(visit(user, origins, count, err));
         }
     }
     return SINTER_OK;
+}
+
+typedef struct {
+    const RowMap *map;
+    const PositionSet *const *by_input;
+    Marker *marker;
+    int64_t row;
+} Sifting;
+
+static Status sift(void *user, const uint64_t *origins, size_t count, Error *err) {
+    Sifting *sifting = user;
+    for (size_t i = 0; i < count; i++) {
+        size_t input = origins[i] >> ORIGIN_POSITION_BITS;
+        REQUIRE(input < sifting->map->input_count, "a spill file has been damaged");
+        if (position_set_has(sifting->by_input[input],
+                             (int64_t)(origins[i] - (input << ORIGIN_POSITION_BITS))))
+            TRY(mark(sifting->marker, sifting->row + (int64_t)i, err));
+    }
+    sifting->row += (int64_t)count;
+    return SINTER_OK;
+}
+
+static MUST_USE Status translate_sorted(const RowMap *map, const PositionSet *const *by_input, Marker *marker,
+                                        Error *err) {
+    return row_map_visit_origins(map, sift, &(Sifting){map, by_input, marker}, err);
 }
 
 Status row_map_translate(const RowMap *map, const PositionSet *const *by_input, PositionSet *by_output,

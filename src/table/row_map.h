@@ -9,3 +9,16 @@ typedef struct RowMap RowMap;
 // positions past the end of a file, are skipped. A sorted group's map is on disk, and a call reads it all.
 MUST_USE Status row_map_translate(const RowMap *map, const PositionSet *const *by_input,
                                   PositionSet *by_output, Error *err);
+
+// For table/row_index.h.
+typedef struct {
+    bool is_sorted;
+    size_t input_count, output_count;
+    const int64_t *output_ends; // how many rows each output and those before it have
+} RowMapShape;
+
+RowMapShape row_map_shape(const RowMap *map);
+
+// Gives the origins of a sorted group's rows, in their new order, some at a time.
+typedef Status (*OriginVisitor)(void *user, const uint64_t *origins, size_t count, Error *err);
+MUST_USE Status row_map_visit_origins(const RowMap *map, OriginVisitor visit, void *user, Error *err);
