@@ -26,6 +26,9 @@ typedef enum {
 // Those of the rows that are live. An upsert adds each again, with other noise, in the same commit.
 void rival_delete(TestTable *table, DeleteMethod method, Ids ids);
 void rival_upsert(TestTable *table, DeleteMethod method, Ids ids);
+// Deletes by key in the partitions that the current spec gives the rows, as a writer does that never looks
+// them up. Those under another spec stay.
+void rival_delete_blindly(TestTable *table, Ids ids);
 // Replaces every equality delete with deletes by position, in a `replace` snapshot.
 void rival_convert_deletes(TestTable *table);
 // Adds a delete file to the manifests alone, so the model does not change. `target` may be NULL.

@@ -212,6 +212,31 @@ void rival_upsert(TestTable *table, DeleteMethod method, Ids ids) {
     change_rows(table, method, ids, true);
 }
 
+void rival_delete_blindly(TestTable *table, Ids ids) {
+    g_auto(RivalCommit) commit = rival_begin(table, "delete");
+    const LiveFiles *files = test_table_files(table);
+    const PartitionSpec *spec = files->metadata->spec;
+    StoredRows rows = stored_rows_read(table, files);
+    Victims victims = {0};
+    for (size_t i = 0; i < rows.count; i++) {
+        StoredRow *row = &rows.items[i];
+        if (!stored_row_is_live(row) || !has_id(ids, row->id))
+            continue;
+        if (row->file->partition->spec == spec || spec->field_count == 0)
+            table->expected.items[row->id].present = false;
+        Value *value = ARENA_NEW(table->arena, Value, 1);
+        Partition *partition = ARENA_NEW(table->arena, Partition, 1);
+        LiveFile *assumed = ARENA_NEW(table->arena, LiveFile, 1);
+        *value = stored_row_partition(spec, row->id, row->part);
+        *partition = (Partition){spec, value};
+        assumed->partition = partition;
+        row->file = assumed;
+        VEC_PUSH(table->arena, &victims, row);
+    }
+    delete_by_key(&commit, BY_KEY, NULL, victims);
+    rival_commit(&commit);
+}
+
 void rival_convert_deletes(TestTable *table) {
     g_auto(RivalCommit) commit = rival_begin(table, "replace");
     const LiveFiles *files = test_table_files(table);

@@ -2,7 +2,9 @@
 // many parts.
 #include "support/check.h"
 #include "support/race.h"
+#include "support/rival_commit.h"
 #include "support/stored_rows.h"
+#include "table/delete_writer.h"
 #include "table/manifests.h"
 
 static Error error, *const err = &error;
@@ -70,6 +72,27 @@ static void test_dead_deletes_go_without_a_rewrite(void) {
     g_assert_cmpint(result.commits, ==, 1);
     g_assert_cmpint(result.delete_files_in, ==, 2);
     g_assert_cmpuint(count_deletes(table), ==, 1);
+}
+
+// The manifest names the data file in full, so only reading the deletes shows that they do not.
+static void test_a_file_with_disputed_deletes_is_left(void) {
+    g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+    const LiveFile *disputed = test_table_files(table)->data.items[0];
+    g_auto(RivalCommit) commit = rival_begin(table, "delete");
+    g_auto(PositionSet) positions = position_set_make(table->rival.context->budget);
+    ASSERT_OK(position_set_add(&positions, 0, err));
+    DeletesForFile wanted = {disputed->location + strlen("mem://bucket"), disputed->partition, &positions};
+    DataFile file;
+    ASSERT_OK(delete_writer_write(commit.transaction, table->arena, &wanted, 1, &file, err));
+    file.referenced_data_file = disputed->location;
+    VEC_PUSH(table->arena, &commit.added, file);
+    rival_commit(&commit);
+    CompactResult result = compact(table, (CompactOptions){0});
+    g_assert_cmpint(result.files_in, ==, 7);
+    g_assert_cmpuint(result.plan.skipped.count, ==, 1);
+    g_assert_cmpint(result.plan.skipped.items[0].reason, ==, SKIP_DELETES);
+    g_assert_cmpuint(count_deletes(table), ==, 1);
+    g_assert_cmpint(compact(table, (CompactOptions){0}).commits, ==, 0);
 }
 
 static void delete_by_position(TestTable *table) {
@@ -162,6 +185,24 @@ static void test_a_retry_handles_only_the_new_deletes(const void *version) {
     g_assert_cmpint(retries.writes, ==, 8);
     test_table_assert_rows(table);
     g_assert_cmpuint(test_table_count_litter(table), ==, 0);
+}
+
+static void delete_far_apart(TestTable *table) {
+    int64_t at = (int64_t)table->history.count;
+    rival_delete(table, BY_POSITION, IDS(at, 16383 - at, 16384 + at, 29000 + at, 39999 - at));
+}
+
+// Enough rows and little enough memory for the index of the sorted rows to be built in pieces.
+static void test_deletes_follow_sorted_rows_through_many_retries(const void *version) {
+    g_autoptr(TestTable) table = test_table_new(
+        (TestTableOptions){.format_version = GPOINTER_TO_INT(version), .memory_bytes = 32 << 20});
+    rival_append(table, 1, 20000);
+    rival_append(table, 1, 20000);
+    delete_far_apart(table);
+    CompactOptions options = {.sort_by = "noise", .target_size_bytes = 150000, .all_files = true};
+    CompactResult result = race_win((Race){table, delete_far_apart, "commit", 4}, options);
+    g_assert_cmpint(result.files_out, >, 1);
+    g_assert_cmpint(result.deletes_carried, ==, 20);
 }
 
 static void test_fragmented_deletes_are_merged(const void *version) {
@@ -260,6 +301,39 @@ static void test_parts_share_one_progress_bar(const void *version) {
     g_assert_cmpint(done_bytes, ==, result.bytes_in);
 }
 
+static void let_a_minute_pass(TestTable *table) {
+    table->now_ms += 61 * 1000;
+}
+
+// The manifests overstate the files' sizes, so that each group is a wave of its own.
+static void test_a_long_run_commits_as_it_goes(void) {
+    for (int minutes = 0; minutes < 2; minutes++) {
+        g_autoptr(TestTable) table = test_table_new((TestTableOptions){0});
+        rival_append(table, 3, 5);
+        g_auto(RivalCommit) commit = rival_begin(table, "replace");
+        FileList files = test_table_files(table)->data;
+        for (size_t i = 0; i < files.count; i++) {
+            DataFile file = live_file_describe(files.items[i]);
+            file.metrics.file_size_bytes = 1LL << 30;
+            VEC_PUSH(table->arena, &commit.added, file);
+            VEC_PUSH(table->arena, &commit.removed, files.items[i]);
+        }
+        rival_commit(&commit);
+        CompactResult result = race_win((Race){table, let_a_minute_pass, "upload", minutes},
+                                        (CompactOptions){.all_files = true});
+        g_assert_cmpint(result.groups, ==, 3);
+        g_assert_cmpint(result.commits, ==, 1 + minutes);
+    }
+}
+
+static void test_memory_ends_a_part(void) {
+    g_autoptr(TestTable) table = test_table_new((TestTableOptions){.memory_bytes = 8 << 20});
+    rival_append(table, 700, 1);
+    CompactResult result = race_win((Race){table}, (CompactOptions){.all_files = true});
+    g_assert_cmpint(result.files_out, ==, 700);
+    g_assert_cmpint(result.commits, ==, 2);
+}
+
 static void add_for_both_versions(const char *name, GTestDataFunc test) {
     for (int version = 2; version <= 3; version++) {
         g_autofree char *path = g_strdup_printf("/commits/%s/v%d", name, version);
@@ -276,10 +350,14 @@ int main(int count, char **arguments) {
     add_for_both_versions("later-equality", test_new_equality_deletes_reach_the_outputs);
     add_for_both_versions("carried-and-rolled-back", test_a_carried_delete_that_is_rolled_back_is_not_kept);
     add_for_both_versions("cheap-retry", test_a_retry_handles_only_the_new_deletes);
+    add_for_both_versions("sorted-retries", test_deletes_follow_sorted_rows_through_many_retries);
     add_for_both_versions("merged", test_fragmented_deletes_are_merged);
     add_for_both_versions("removed-entries", test_removed_entries_keep_what_puts_them_back);
     add_for_both_versions("parts", test_parts_share_one_progress_bar);
+    g_test_add_func("/commits/disputed", test_a_file_with_disputed_deletes_is_left);
     g_test_add_func("/commits/dead", test_dead_deletes_go_without_a_rewrite);
     g_test_add_func("/commits/sort-order-id", test_only_an_order_of_the_tables_is_recorded);
+    g_test_add_func("/commits/parts/by-time", test_a_long_run_commits_as_it_goes);
+    g_test_add_func("/commits/parts/by-memory", test_memory_ends_a_part);
     return g_test_run();
 }

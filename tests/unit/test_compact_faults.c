@@ -74,19 +74,28 @@ static void meddle(void *user, const char *call, G_GNUC_UNUSED const char *locat
     }
 }
 
-// Two groups to rewrite, and a lone large file whose deletes are fragmented.
+// Two groups to rewrite, and a lone file whose deletes are to be merged. In version 3 they predate it.
 static TestTable *with_deletes(TestTableOptions options) {
+    bool upgrades = options.format_version == 3;
+    options.format_version = 2;
     TestTable *table = test_table_new(options);
     rival_append(table, 2, 5);
     rival_append(table, 3, 5);
     rival_upsert(table, BY_KEY, IDS(0, 5));
     rival_delete(table, BY_POSITION_IN_PARTITION, IDS(1, 6, 20));
     rival_delete(table, BY_POSITION, IDS(2, 21));
+    if (upgrades) {
+        rival_update(table, "{'action': 'upgrade-format-version', 'format-version': 3}");
+        rival_delete(table, BY_POSITION, IDS(4));
+    }
     return table;
 }
 
-static const CompactOptions IN_PARTS = {
-    .verify = true, .part_size_bytes = 1, .min_delete_files = 2, .deleted_percent = 100};
+static const CompactOptions IN_PARTS = {.target_size_bytes = 4000,
+                                        .verify = true,
+                                        .part_size_bytes = 1,
+                                        .min_delete_files = 2,
+                                        .deleted_percent = 100};
 
 static void test_sweep_with_deletes(const void *data) {
     const Sweep *sweep = data;
@@ -111,7 +120,8 @@ static void test_sweep_with_deletes(const void *data) {
         test_table_assert_rows(table);
         test_table_count_litter(table);
         if (!faults->failed) {
-            g_assert_cmpint(result.commits, >=, 2);
+            g_assert_cmpint(result.commits, ==, 3);
+            g_assert_cmpint(result.files_in, ==, 6);
             g_assert_cmpint(result.deletes_carried, >=, 1);
             break;
         }

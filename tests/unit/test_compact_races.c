@@ -174,10 +174,8 @@ static void delete_in_old_partition(TestTable *table) {
     rival_delete(table, BY_KEY, IDS(1));
 }
 
-// Row 40 is new, and the delete is of the partition that it shares with rows that are moving in.
-static void upsert_in_new_partition(TestTable *table) {
-    append(table);
-    rival_upsert(table, BY_KEY, IDS(40));
+static void delete_in_new_partition(TestTable *table) {
+    rival_delete_blindly(table, IDS(1));
 }
 
 static void delete_everywhere(TestTable *table) {
@@ -200,7 +198,7 @@ static void test_rule_spec_remains(void) {
 
 static void test_rule_moved_rows_keep_their_deletes(void) {
     ASSERT_FAILS(migrate_against(delete_in_old_partition), SINTER_CONFLICT, "moving out of or into");
-    ASSERT_FAILS(migrate_against(upsert_in_new_partition), SINTER_CONFLICT, "moving out of or into");
+    ASSERT_FAILS(migrate_against(delete_in_new_partition), SINTER_CONFLICT, "moving out of or into");
     ASSERT_OK(migrate_against(delete_everywhere));
 }
 

@@ -36,9 +36,12 @@ static void change_rows(Chaos *chaos) {
     int64_t ids[4];
     for (size_t i = 0; i < G_N_ELEMENTS(ids); i++)
         ids[i] = pick(chaos, chaos->table->expected.count);
-    DeleteMethod method = (DeleteMethod)pick(chaos, DELETE_METHOD_COUNT + 2) % DELETE_METHOD_COUNT;
-    (pick(chaos, 2) ? rival_upsert : rival_delete)(chaos->table, method,
-                                                   (Ids){ids, 1 + (size_t)pick(chaos, 4)});
+    Ids some = {ids, 1 + (size_t)pick(chaos, G_N_ELEMENTS(ids))};
+    int method = pick(chaos, DELETE_METHOD_COUNT + 3); // by position more often than by key
+    if (method == DELETE_METHOD_COUNT + 2)
+        rival_delete_blindly(chaos->table, some);
+    else
+        (pick(chaos, 2) ? rival_upsert : rival_delete)(chaos->table, method % DELETE_METHOD_COUNT, some);
 }
 
 static void compact_as_rival(Chaos *chaos) {
@@ -109,6 +112,9 @@ static CompactOptions pick_options(Chaos *chaos) {
         options.min_input_files = options.deleted_percent = 100;
         options.min_delete_files = 2;
         options.target_size_bytes = 2000;
+        options.all_files = false;
+        for (int i = 0; i < 4 && chaos->table->rival.table->metadata->format_version == 2; i++)
+            rival_delete(chaos->table, (DeleteMethod)pick(chaos, 2), IDS(pick(chaos, 5), 5 + pick(chaos, 5)));
     }
     return options;
 }
