@@ -2,6 +2,7 @@
 #include "maintain/undo.h"
 #include "support/check.h"
 #include "support/race.h"
+#include "support/rival_commit.h"
 
 static Error error, *const err = &error;
 
@@ -200,6 +201,36 @@ static void test_what_would_change_a_row_is_refused(void) {
     assert_refused(table, id, SINTER_UNSUPPORTED, "another partition spec");
 }
 
+static void append_and_delete_it_by_key(TestTable *table) {
+    rival_append(table, 1, 2);
+    rival_delete(table, BY_KEY, IDS(40));
+}
+
+static void test_deletes_that_would_not_fit_again_are_refused(void) {
+    g_autoptr(TestTable) dropped = fragmented((TestTableOptions){0});
+    CompactResult result =
+        race_win((Race){dropped, append_and_delete_it_by_key, "commit", 1}, (CompactOptions){0});
+    rival_convert_deletes(dropped);
+    assert_refused(dropped, result.snapshot_id, SINTER_UNSUPPORTED, "dropped the equality deletes");
+
+    g_autoptr(TestTable) backdated = fragmented((TestTableOptions){0});
+    rival_delete(backdated, BY_KEY, IDS(1));
+    int64_t id = compact(backdated, (CompactOptions){0});
+    g_auto(RivalCommit) commit = rival_begin(backdated, "append");
+    commit.sequence_number = 1;
+    VEC_PUSH(backdated->arena, &commit.added, (DataFile){.location = "mem://old", .partition = &(Value){0}});
+    rival_commit(&commit);
+    assert_refused(backdated, id, SINTER_UNSUPPORTED, "apply to the later file mem://old");
+
+    g_autoptr(TestTable) vectors = fragmented((TestTableOptions){.format_version = 3});
+    rival_delete(vectors, BY_POSITION, IDS(10));
+    rival_delete(vectors, BY_KEY, IDS(1));
+    rival_convert_deletes(vectors);
+    id = test_table_files(vectors)->snapshot->id;
+    rival_delete(vectors, BY_POSITION, IDS(11));
+    assert_refused(vectors, id, SINTER_UNSUPPORTED, "another deletion vector");
+}
+
 // ---- Races and faults
 
 static void intervene(void *user, const char *call, G_GNUC_UNUSED const char *location) {
@@ -316,6 +347,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/undo/carried-deletes", test_carried_deletes_go_and_their_originals_return);
     g_test_add_func("/undo/parts", test_the_parts_of_a_run_are_undone_one_by_one);
     g_test_add_func("/undo/refused", test_what_would_change_a_row_is_refused);
+    g_test_add_func("/undo/unfit-deletes", test_deletes_that_would_not_fit_again_are_refused);
     g_test_add_func("/undo/races", test_a_rival_that_gets_in_first_is_judged_too);
     g_test_add_func("/undo/faults", test_a_fault_at_any_call_changes_no_row);
     g_test_add_func("/undo/seeds", test_no_history_loses_doubles_or_revives_a_row);
