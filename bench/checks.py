@@ -81,7 +81,9 @@ class Checker:
             # The rows were generated in the order of their key.
             is_kept = is_sorted(outputs, UPSERT_KEY)
         else:
-            is_kept = pq.read_table(outputs).equals(pq.read_table(self.table.inputs))
+            written, read = pq.read_table(outputs), pq.read_table(self.table.inputs)
+            # Arrow's own files ask for its large_string, which Parquet does not tell from string.
+            is_kept = written.cast(read.schema).equals(read)
         if not is_kept:
             raise WrongOutputError("Arrow reads other rows, or another order, from the output of sinter")
 
