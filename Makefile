@@ -13,7 +13,7 @@ define build
 	@cmake --build $(1) --parallel $(JOBS) --target $(3)
 endef
 
-.PHONY: all demo test test-unit test-fuzz test-integration lint tidy format fuzz bench clean \
+.PHONY: all demo test test-unit test-races test-fuzz test-integration lint tidy format fuzz bench clean \
         sanitized fuzzers venv
 .NOTPARALLEL:
 
@@ -24,10 +24,14 @@ all:
 demo: all
 	build/sinter demo
 
-test: test-unit test-fuzz test-integration
+test: test-unit test-races test-fuzz test-integration
 
 test-unit: sanitized
 	cd build/sanitized && ctest --parallel $(JOBS) --output-on-failure
+
+test-races: all
+	@cmake --build build --parallel $(JOBS) --target test_compact_rival test_compact_faults
+	cd build && ctest --parallel $(JOBS) --output-on-failure -R 'test_compact_(rival|faults)'
 
 test-fuzz: fuzzers
 	@FUZZ_SEED=1 scripts/fuzz.sh build/fuzz 3

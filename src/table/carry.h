@@ -12,14 +12,14 @@ typedef VEC(const DataFile *) NewFiles;
 Carry *carry_new(Arena *arena, Transaction *transaction, const LiveFiles *planned);
 
 // Borrows the swaps, all or none, before the first update. Merged deletes are written now.
-MUST_USE Status carry_add(Carry *carry, Swap *const *swaps, size_t count, Error *err);
+MUST_USE Status carry_add(Carry *self, Swap *const *swaps, size_t count, Error *err);
 
 // Catches up with a head whose delete files are `deletes`, reading only those that changed since the last
 // call, and writing only for the data files that they touch. Drops the swaps that cannot be kept true. The
 // files must stay valid until a later call has succeeded.
-MUST_USE Status carry_update(Carry *carry, const Metadata *metadata, FileList deletes, Error *err);
+MUST_USE Status carry_update(Carry *self, const Metadata *metadata, FileList deletes, Error *err);
 
 // The delete files to commit with the swaps that were not dropped.
-NewFiles carry_files(const Carry *carry, Arena *arena);
+NewFiles carry_files(const Carry *self, Arena *arena);
 // Whether the planned snapshot had this delete file.
-bool carry_was_planned(const Carry *carry, const LiveFile *deletes);
+bool carry_was_planned(const Carry *self, const LiveFile *deletes);

@@ -10,6 +10,6 @@ typedef struct Removal Removal;
 Removal *removal_new(Arena *arena, Transaction *transaction, Head *head);
 
 // `removed` has a list for each of the head's manifests. Appends what remains to the draft's manifests.
-MUST_USE Status removal_apply(Removal *removal, const FileList *removed, Draft *draft, Error *err);
+MUST_USE Status removal_apply(Removal *self, const FileList *removed, Draft *draft, Error *err);
 // The last attempt landed: tells the head what its copies hold.
-void removal_landed(Removal *removal);
+void removal_landed(Removal *self);

@@ -12,7 +12,7 @@ typedef struct Replacement Replacement;
 Replacement *replacement_new(Arena *arena, Transaction *transaction, Head *head, int64_t earlier_snapshot_id);
 
 // Borrows the swaps, all or none. Only merged deletes can make it fail, since they are written now.
-MUST_USE Status replacement_add(Replacement *replacement, Swap *const *swaps, size_t count, Error *err);
+MUST_USE Status replacement_add(Replacement *self, Swap *const *swaps, size_t count, Error *err);
 
 typedef enum {
     REPLACE_FAILED,
@@ -27,4 +27,4 @@ typedef struct {
 } ReplaceResult;
 
 // transaction_commit, under the rules of table/conflicts.h. After SINTER_CANCELLED it may be called again.
-MUST_USE Status replacement_commit(Replacement *replacement, ReplaceResult *out, Error *err);
+MUST_USE Status replacement_commit(Replacement *self, ReplaceResult *out, Error *err);

@@ -169,8 +169,8 @@ static void watch_retries(void *user, const char *call, const char *location) {
                   (g_str_has_suffix(location, ".parquet") || g_str_has_suffix(location, ".puffin"));
     retries->reads += counts && strcmp(call, "read") == 0;
     retries->writes += counts && strcmp(call, "upload") == 0;
-    if (strcmp(call, "commit") == 0 && retries->attempts < 8)
-        rival_delete(retries->table, BY_POSITION, IDS(5 * (int64_t)retries->attempts++));
+    if (strcmp(call, "commit") == 0 && retries->attempts++ < 8)
+        rival_delete(retries->table, BY_POSITION, IDS(5 * (int64_t)(retries->attempts - 1)));
 }
 
 static void test_a_retry_handles_only_the_new_deletes(const void *version) {

@@ -57,6 +57,13 @@ static void test_sweep(const void *data) {
     g_assert_cmpint(unknown_outcomes > 0, ==, !sweep->after_effect || sweep->lasting);
 }
 
+// The longer sweeps try every call only where they run quickly: see `make test-races`.
+#ifdef SINTER_SANITIZED
+enum { STRIDE = 4 };
+#else
+enum { STRIDE = 1 };
+#endif
+
 // The rival deletes a row just before our first commit, so that deletes are carried.
 typedef struct {
     TestTable *table;
@@ -100,7 +107,7 @@ static const CompactOptions IN_PARTS = {.target_size_bytes = 4000,
 static void test_sweep_with_deletes(const void *data) {
     const Sweep *sweep = data;
     int kept_parts = 0;
-    for (int n = 1;; n++) {
+    for (int n = 1;; n += STRIDE) {
         g_test_message("failing call %d", n);
         g_autoptr(TestTable) table = with_deletes(sweep->table);
         Faults *faults = &table->us.faults;
@@ -131,7 +138,7 @@ static void test_sweep_with_deletes(const void *data) {
 
 static void test_cancelling_while_deletes_are_carried(const void *version) {
     int kept_some = 0;
-    for (int n = 1;; n++) {
+    for (int n = 1;; n += STRIDE) {
         g_test_message("cancelling at call %d", n);
         g_autoptr(TestTable) table =
             with_deletes((TestTableOptions){.format_version = GPOINTER_TO_INT(version)});

@@ -9,7 +9,7 @@
 static Error error, *const err = &error;
 
 #ifdef SINTER_SANITIZED
-enum { DEFAULT_SEEDS = 100 };
+enum { DEFAULT_SEEDS = 60 };
 #else
 enum { DEFAULT_SEEDS = 1000 };
 #endif
