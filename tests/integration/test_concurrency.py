@@ -47,12 +47,14 @@ def test_removal_of_an_input_is_a_conflict_that_leaves_no_litter(sinter, catalog
     assert sorted(read(table)["id"].to_pylist()) == list(range(150, 600))
 
 
-def test_a_rollback_is_a_conflict(sinter, catalog, warehouse):
+def test_a_rollback_leads_to_a_new_plan(sinter, catalog, warehouse):
     table = make_table(catalog, simple_batches())
     rollback = table.manage_snapshots().rollback_to_snapshot(table.snapshots()[2].snapshot_id).commit
-    _, added = compact_against(sinter, warehouse, table, rollback, status=3)
-    assert added == set()
+    result, added = compact_against(sinter, warehouse, table, rollback, status=0)
+    assert "planning again" in result.stderr
     assert len(read(table)) == 300
+    (file,) = data_files(table)
+    assert {path for path in added if path.suffix == ".parquet"} == {local_path(file.file_path)}
 
 
 def test_a_busy_appender_never_fails_it_and_loses_nothing(sinter, catalog):
