@@ -10,7 +10,7 @@ from pyiceberg.io.pyarrow import _dataframe_to_data_files
 from bench.deletes import commit_row_delta, write_equality_deletes
 from support.order import Key, assert_sorted
 from support.race import compact_against
-from support.tables import NAME, make_table
+from support.tables import NAME, local_path, make_table
 
 TABLE = f"default.{NAME}"
 ROW_ID, UPDATED = "_row_id", "_last_updated_sequence_number"
@@ -135,6 +135,8 @@ def test_variants_and_defaults(sinter, spark, shredded):
     values = f"id, md5(string(id)), if(id % 9 = 0, NULL, parse_json({document}))"
     properties = f", 'write.parquet.shred-variants' = '{shredded}'"
     create(spark, 3, columns="id long, note string, payload variant", values=values, properties=properties)
+    # Iceberg's vectorised reader fails on the shredded files that it wrote itself.
+    spark.conf.set("spark.sql.iceberg.vectorization.enabled", shredded == "false")
     # Spark's SQL cannot give an Iceberg column a default.
     iceberg = spark._jvm.org.apache.iceberg
     change = iceberg.spark.Spark3Util.loadIcebergTable(spark._jsparkSession, TABLE).updateSchema()
@@ -145,6 +147,7 @@ def test_variants_and_defaults(sinter, spark, shredded):
     columns = "id, note, to_json(payload), origin"
     before = rows_by_id(spark, 3, columns)
     assert [before[key]["origin"] for key in [1, 900, 901]] == ["old", None, "new"]
+    spark.conf.unset("spark.sql.iceberg.vectorization.enabled")
 
     for flags in [[], ["--sort-by", "note"]]:
         assert sinter.json("compact", NAME, "--all-files", "--verify", *flags)["rows"] == len(before)
@@ -164,11 +167,11 @@ def test_spark_reads_its_deletes_carried_to_the_new_files(sinter, spark, catalog
         expected.update(rows_by_id(spark, version))
         table.refresh()
 
-    compact_against(sinter, warehouse, table, rival, 0, *flags)
+    _, ours = compact_against(sinter, warehouse, table, rival, 0, *flags)
 
     assert rows_by_id(spark, version) == expected
     assert delete_formats(spark) == {{2: "PARQUET", 3: "PUFFIN"}[version]: 3}
-    assert spark.sql(f"SELECT * FROM {TABLE}.delete_files WHERE file_path LIKE '%/sinter-%'").count() == 3
+    assert {local_path(row.file_path) for row in spark.table(f"{TABLE}.delete_files").collect()} <= ours
     # In version 3 Spark has to read our vectors, and replace them with its own.
     assert_spark_writes_on(spark, version, expected)
 
