@@ -9,7 +9,7 @@ enum { MOST_PLANS = 4 };
 
 typedef struct {
     Table *table;
-    const CompactOptions *options;
+    CompactOptions *options;
     CompactResult *result;
     Ledger ledger;
     Workshop shop; // of the latest plan
@@ -145,15 +145,22 @@ static MUST_USE Status run_plans(Compaction *self, Arena *arena, Error *err) {
     Arena *plan_arena = arena_defer(arena, arena_new(), release_arena);
     for (int plans = 1;; plans++) {
         Status status = plan_and_run(self, plan_arena, err);
-        if (!self->end.is_plan_outdated || self->shop.stopped)
+        bool stays = status == SINTER_OK && self->end.lost_a_move;
+        if (!(self->end.is_plan_outdated || stays) || self->shop.stopped)
             return status;
-        if (plans == MOST_PLANS) {
+        if (stays) {
+            // A writer that upserts would win every such race, and the files would only pile up.
+            context_warn(self->table->context, "leaving files under their older partition spec for now");
+            self->options->keeps_specs = true;
+            self->options->all_files &= self->ledger.commits.count == 0;
+        } else if (plans >= MOST_PLANS) {
             error_prefix(err, "giving up after %d plans", plans);
             return status;
+        } else {
+            context_warn(self->table->context, "planning again, as %s", err->message);
+            self->ledger.groups_dropped = 0; // their files are planned anew
         }
-        context_warn(self->table->context, "planning again, as %s", err->message);
         self->result->plan = (CompactPlan){0};
-        self->ledger.groups_dropped = 0; // their files are planned anew
         arena_reset(plan_arena);
     }
 }
@@ -199,7 +206,8 @@ static void say_what_stands(const Compaction *self, Status status, Error *err) {
 Status compact_table(Table *table, Arena *arena, const CompactOptions *options, CompactResult *out,
                      Error *err) {
     *out = (CompactResult){.snapshot_id = NO_SNAPSHOT};
-    Compaction self = {table, options, out, {arena}};
+    CompactOptions latest = *options;
+    Compaction self = {table, &latest, out, {arena}};
     Status status = settle(&self, run_plans(&self, arena, err), err);
     if (status != SINTER_OK)
         say_what_stands(&self, status, err);

@@ -300,7 +300,8 @@ static MUST_USE Status choose(Planner *planner, Error *err) {
     fill_shelves(planner);
     if (has_deletes)
         TRY(study_deletes(planner, err));
-    choose_old_specs(planner);
+    if (!planner->options->keeps_specs)
+        choose_old_specs(planner);
     if (planner->order)
         TRY(load_ranges(planner, err));
     do {

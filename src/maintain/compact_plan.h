@@ -24,6 +24,7 @@ typedef struct {
     int64_t min_delete_files; // this many applying to a file get it, or them, rewritten; 0: 5
     int64_t deleted_percent;  // a file with this share of its rows deleted is rewritten; 0: 30
     bool all_files, verify, dry_run;
+    bool keeps_specs;        // files of older specs are compacted within them
     int64_t part_size_bytes; // commits whenever this much has been rewritten; 0: about once a minute
 } CompactOptions;
 

@@ -155,6 +155,7 @@ static void record_part(Run *run, const Part *part, ReplaceResult result) {
                                 arena_strdup(ledger->arena, transaction_run_id(run->shop->transaction))};
     for (size_t i = 0; i < part->groups.count; i++) {
         const char *conflict = part->groups.items[i]->swap.conflict;
+        run->end->lost_a_move |= conflict && part->groups.items[i]->swap.moves_rows;
         if (!conflict)
             count_group(&counts, part->groups.items[i]);
         else if (ledger->groups_dropped++ == 0)

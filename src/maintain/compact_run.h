@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     size_t groups_left;    // neither committed, dropped nor skipped
     bool is_plan_outdated; // with SINTER_CONFLICT
+    bool lost_a_move;      // a group whose rows were moving to the current spec was dropped
 } RunEnd;
 
 // `shop` has no transaction yet, and is prepared if there are groups. Being stopped is not a failure here.

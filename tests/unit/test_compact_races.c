@@ -183,23 +183,27 @@ static void delete_everywhere(TestTable *table) {
     rival_delete(table, BY_POSITION, IDS(2, 13));
 }
 
-static MUST_USE Status migrate_against(Move move) {
+// A move that loses gives way to a compaction within the old spec.
+static void migrate_against(Move move, bool loses) {
     g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
     rival_evolve_spec(table, BY_BUCKET);
-    Status status = race_run(&(Race){table, move, "commit", 1}, (CompactOptions){.where = "part = 0"}, err);
-    test_table_assert_rows(table);
-    g_assert_cmpuint(test_table_count_litter(table), ==, 0);
-    return status;
+    CompactResult result = race_win((Race){table, move, "commit", 1}, (CompactOptions){.where = "part = 0"});
+    g_assert_cmpint(result.groups_dropped, ==, loses);
+    g_assert_cmpint(result.files_in, ==, 4);
+    FileList files = test_table_files(table)->data;
+    for (size_t i = 0; i < files.count; i++)
+        if (files.items[i]->snapshot_id == result.snapshot_id)
+            g_assert_cmpint(files.items[i]->partition->spec->id, ==, !loses);
 }
 
 static void test_rule_spec_remains(void) {
-    ASSERT_FAILS(migrate_against(remove_new_spec), SINTER_CONFLICT, "removed partition spec 1");
+    migrate_against(remove_new_spec, true);
 }
 
 static void test_rule_moved_rows_keep_their_deletes(void) {
-    ASSERT_FAILS(migrate_against(delete_in_old_partition), SINTER_CONFLICT, "moving out of or into");
-    ASSERT_FAILS(migrate_against(delete_in_new_partition), SINTER_CONFLICT, "moving out of or into");
-    ASSERT_OK(migrate_against(delete_everywhere));
+    migrate_against(delete_in_old_partition, true);
+    migrate_against(delete_in_new_partition, true);
+    migrate_against(delete_everywhere, false);
 }
 
 static void add_unwritten(TestTable *table, DataFile file) {
