@@ -167,5 +167,7 @@ Status input_feed_run(Pass pass, GroupSizer size_group, Arena *arena, Error *err
     Status status = self.feed.is_done ? SINTER_OK : rewrite_pipeline_run(&pass, arena, err);
     g_queue_clear_full(&self.loads, load_free);
     row_group_planner_clear(&self.planner);
+    for (size_t i = 0; i < pass.group_count; i++)
+        rolling_writer_abandon(&pass.groups[i].writer);
     return status;
 }

@@ -16,5 +16,6 @@ RowGroupLimits input_limits(const Attempt *attempt, const RewriteGroup *group);
 // groups sorted.
 typedef bool (*GroupSizer)(const Attempt *attempt, const GroupProgress *group, RowGroupLimits *out);
 
-// Runs the pass, which has no feed yet, carrying each unfinished group on from its last finished file.
+// Runs the pass, which has no feed yet, carrying each unfinished group on from its last finished file. After
+// a failure no file is left open.
 MUST_USE Status input_feed_run(Pass pass, GroupSizer size_group, Arena *arena, Error *err);

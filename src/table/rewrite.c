@@ -15,6 +15,7 @@ enum {
     SHRINK_PER_ATTEMPT = 4,
     USUAL_EXPANSION = 2, // of a file, when its largest column is decompressed beside it
     SOURCE_BYTES = 2048,
+    LARGEST_GROWTH = 8, // when sorting spoils the compression
 };
 
 // A sorted group that makes a single row group needs no runs, unless its rows must be sampled or split up.
@@ -27,7 +28,7 @@ static bool size_group(const Attempt *attempt, const GroupProgress *progress, Ro
     size_t size_bytes = (size_t)progress->writer.input_bytes;
     *out = (RowGroupLimits){usual.layout, usual.codec, INT64_MAX, INT64_MAX, SIZE_MAX / 2, SIZE_MAX};
     return !progress->keys->curve && !progress->keys->spec && rows <= MIN(usual.goal_rows, usual.most_rows) &&
-           size_bytes <= usual.most_bytes &&
+           size_bytes <= MIN(usual.most_bytes, (size_t)attempt->job->target_size_bytes / LARGEST_GROWTH) &&
            size_bytes * USUAL_EXPANSION + (size_t)rows * SORT_BYTES_PER_ROW +
                    group->input_count * SOURCE_BYTES <=
                usual.memory_bytes;

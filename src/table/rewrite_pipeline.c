@@ -181,6 +181,14 @@ static MUST_USE Status write_row_group(GroupProgress *progress, Arena *arena, co
     return SINTER_OK;
 }
 
+static MUST_USE Status judge(const Pipeline *pipeline, const RowGroupWork *work, Error *err) {
+    PlanFeed *feed = pipeline->pass->feed;
+    size_t size_bytes = 0;
+    for (size_t i = 0; i < pipeline->job->layout->leaf_count; i++)
+        size_bytes += work->chunks[i].data_pages.size;
+    return feed->judge ? feed->judge(feed, work->plan, size_bytes, err) : SINTER_OK;
+}
+
 static MUST_USE Status run_writing(Pipeline *pipeline, Worker *worker, RowGroupWork *work, Error *err) {
     const RowGroupPlan *plan = work->plan;
     GroupProgress *group = &pipeline->pass->groups[plan->group];
@@ -188,6 +196,7 @@ static MUST_USE Status run_writing(Pipeline *pipeline, Worker *worker, RowGroupW
     Backlog *backlog = &pipeline->backlog;
     int64_t before_bytes = writer->written_input_bytes;
     work->is_being_written = true;
+    TRY(judge(pipeline, work, err));
     g_mutex_unlock(&backlog->lock);
     Status status = write_row_group(group, worker->arena, work, err);
     g_mutex_lock(&backlog->lock);
@@ -304,8 +313,6 @@ static void pipeline_clear(Pipeline *pipeline) {
     g_queue_clear_full(&pipeline->backlog.waiting, (GDestroyNotify)row_group_plan_free);
     for (RowGroupWork *work; (work = g_queue_pop_head(&pipeline->started));)
         work_free(work, pipeline->job->layout->leaf_count);
-    for (size_t i = 0; i < pipeline->pass->group_count; i++)
-        rolling_writer_abandon(&pipeline->pass->groups[i].writer);
     advisor_free(pipeline->advisor);
     g_free(pipeline->arenas);
     g_cond_clear(&pipeline->changed);

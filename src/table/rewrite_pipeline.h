@@ -36,6 +36,9 @@ typedef struct PlanFeed {
     // Does some work towards more plans, or sets `*idle`. Called on any thread with the backlog locked; it
     // unlocks it meanwhile. The reader's format is the feed's to set.
     Status (*work)(struct PlanFeed *self, Backlog *backlog, KeyReader reader, bool *idle, Error *err);
+    // Optional. Called with the backlog locked before a row group is written, with the size of its data
+    // pages. A failure ends the pass with the groups' files still open, so that another can go on with them.
+    Status (*judge)(struct PlanFeed *self, const RowGroupPlan *plan, size_t size_bytes, Error *err);
     bool is_serial; // only one thread can work at a time, so it is given one early
     bool is_done;
 } PlanFeed;
@@ -49,5 +52,5 @@ typedef struct {
     double progress_share; // what a byte of a plan's input adds to the attempt's progress
 } Pass;
 
-// Results are allocated in `arena`. After a failure no file is left open.
+// Results are allocated in `arena`.
 MUST_USE Status rewrite_pipeline_run(const Pass *pass, Arena *arena, Error *err);

@@ -4,8 +4,6 @@
 // Readers scan row groups in parallel and skip them by their bounds, so a file wants several; below the
 // fewest, dictionaries and footers start to cost.
 enum { ROW_GROUPS_PER_FILE = 16, FEWEST_ROWS = 120 * 1024, MOST_ROWS = 1024 * 1024 };
-// A file ends with a row group, so it can come near its target only if they are a fraction of it.
-enum { FEWEST_ROW_GROUPS_PER_TARGET = 4 };
 
 static void segment_clear(void *segment) {
     source_free(((Segment *)segment)->source);

@@ -26,6 +26,8 @@ typedef struct {
     Arena *arena;            // or NULL
     OptionalInt curve_start; // on a curve, its boundary with the row group before
 
+    const struct MergeMark *mark; // in a merge, how far that has come with it; in `arena`
+
     size_t leaf_bytes[]; // output_bytes for each leaf, and 0 for one more
 } RowGroupPlan;
 
@@ -40,6 +42,9 @@ static inline Segments row_group_plan_segments(const RowGroupPlan *plan) {
 
 // The rows that are not deleted, going by the manifest; held to a range in which sums cannot overflow.
 int64_t input_expected_rows(const SourceFile *file);
+
+// A file ends with a row group, so it can come near its target only if they are a fraction of it.
+enum { FEWEST_ROW_GROUPS_PER_TARGET = 4 };
 
 // How large the row groups of one group's outputs are to be.
 typedef struct {

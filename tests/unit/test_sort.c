@@ -307,6 +307,45 @@ static void test_sorted_inputs_are_merged_without_runs(void) {
     assert_arranged(model, &merged, &keys);
 }
 
+// The inputs' average says little of rows that sorting brings together.
+static void test_files_keep_to_the_target_when_width_goes_with_the_key(gconstpointer partitions) {
+    g_autoptr(RowFiles) files = row_files_new(TWO_COLUMNS, (ContextOptions){0});
+    g_autoptr(LeafModel) model = leaf_model_new(files, 1);
+    SourceFile inputs[8];
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
+        bool is_wide = i % 2;
+        leaf_model_set_style(model, 0, (LeafStyle){.null_share = is_wide, .distinct = 2});
+        leaf_model_set_style(model, 1, (LeafStyle){.distinct = !is_wide, .longest = is_wide ? 3000 : 2});
+        inputs[i] = leaf_model_write(model, 1, is_wide ? 500 : 10000, ZSTD);
+    }
+    Keys keys = {.partition_count = GPOINTER_TO_UINT(partitions)};
+    add_key(&keys, files, 1, "identity", false, false);
+    const int64_t target = (int64_t)200 * KB;
+    RewriteGroup cramped = sort(model, (ContextOptions){.memory_bytes = (size_t)6 * MB}, &keys,
+                                (int64_t)512 * MB, inputs, G_N_ELEMENTS(inputs));
+    assert_arranged(model, &cramped, &keys);
+    RewriteGroup group =
+        sort(model, (ContextOptions){.threads = 3}, &keys, target, inputs, G_N_ELEMENTS(inputs));
+    assert_arranged(model, &group, &keys);
+    g_assert_cmpuint(group.outputs.count, <=, 14);
+    for (size_t i = 0; i < group.outputs.count; i++)
+        g_assert_cmpint(group.outputs.items[i].metrics.file_size_bytes, <=, target * 11 / 10);
+}
+
+static void test_long_repeated_values_stay_in_a_dictionary(void) {
+    g_autoptr(RowFiles) files = row_files_new(TWO_COLUMNS, (ContextOptions){0});
+    g_autoptr(LeafModel) model = leaf_model_new(files, 1);
+    leaf_model_set_style(model, 0, (LeafStyle){.distinct = 1000});
+    leaf_model_set_style(model, 1, (LeafStyle){.distinct = 40, .longest = 8000});
+    SourceFile input = leaf_model_write(model, 1, 4000, ZSTD);
+    Keys keys = {0};
+    add_key(&keys, files, 1, "identity", false, false);
+    RewriteGroup group = sort(model, (ContextOptions){.memory_bytes = (size_t)16 * MB}, &keys,
+                              input.size_bytes * 4, &input, 1);
+    g_assert_cmpuint(group.outputs.count, ==, 1);
+    g_assert_cmpint(group.outputs.items[0].metrics.file_size_bytes, <=, input.size_bytes * 11 / 10);
+}
+
 // The share of the files whose range of the key holds a row's value, on average.
 static double share_read(GArray *rows, size_t file_count, const Keys *keys, size_t k) {
     g_autofree const Value **lows = g_new0(const Value *, file_count),
@@ -396,6 +435,11 @@ int main(int count, char **arguments) {
     }
     g_test_add_func("/sort/many-runs", test_more_runs_than_one_merge_takes);
     g_test_add_func("/sort/merges-sorted-inputs", test_sorted_inputs_are_merged_without_runs);
+    g_test_add_data_func("/sort/wide-rows/sorted", NULL,
+                         test_files_keep_to_the_target_when_width_goes_with_the_key);
+    g_test_add_data_func("/sort/wide-rows/partitioned", GUINT_TO_POINTER(1),
+                         test_files_keep_to_the_target_when_width_goes_with_the_key);
+    g_test_add_func("/sort/long-repeated-values", test_long_repeated_values_stay_in_a_dictionary);
     g_test_add_func("/sort/awkward-keys", test_awkward_keys_are_in_order);
     g_test_add_data_func("/sort/clusters/z-order", GUINT_TO_POINTER(CURVE_Z),
                          test_a_curve_clusters_both_columns);

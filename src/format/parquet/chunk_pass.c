@@ -7,6 +7,9 @@ enum { SMALLEST_COPIED_BYTES = 8 * 1024, FEWEST_COPIED_INDICES = 4096 };
 // Writers check their limits only after passing them; and an unstated limit is only a habit.
 enum { LOOSE_PAGE_FACTOR = 8 };
 #define ADOPTED_DICTIONARY_FACTOR 1.5
+// A scratch chunk is read in many parts, each with the dictionary, which saves little on values of fixed
+// width.
+enum { SCRATCH_DICTIONARY_BYTES = 128 * 1024 };
 enum { FEWEST_JUDGED_VALUES = 4096 };
 #define HOPELESS_DISTINCT_SHARE 0.9
 
@@ -260,8 +263,11 @@ static MUST_USE Status start(Run *run, EncodedChunk *chunk, Error *err) {
     if (!run->plan.is_sample)
         TRY(buffer_reserve(&chunk->data_pages, job->stream->expected_bytes, err));
     run->state = run->plan.uses_dictionary ? DICTIONARY_GROWING : DICTIONARY_NONE;
+    size_t limit_bytes = job->options->dictionary_bytes;
+    if (job->options->is_scratch && run->leaf->width)
+        limit_bytes = MIN(limit_bytes, SCRATCH_DICTIONARY_BYTES);
     if (run->plan.uses_dictionary)
-        TRY(dictionary_start(&pass->dictionary, run->leaf->width, job->options->dictionary_bytes, err));
+        TRY(dictionary_start(&pass->dictionary, run->leaf->width, limit_bytes, err));
     run->has_bloom = options->bloom_filter && !run->plan.is_sample && run->leaf->physical != PHYSICAL_BOOLEAN;
     int64_t most_values = run->leaf->max_rep ? INT64_MAX : job->stream->row_count;
     return run->has_bloom ? bloom_start(&pass->bloom, job->options, options, most_values, err) : SINTER_OK;

@@ -13,7 +13,11 @@
 // Short runs stay in the processor's cache; long ones need fewer merges.
 enum { FEWEST_RUN_ROWS = 128 * 1024, MOST_RUN_ROWS = 1024 * 1024, USUAL_RUN_COUNT = 32 };
 // A merge reads a few pages of each run for every row group, and the dictionary each time.
-enum { RUN_PAGE_ROWS = 4096, RUN_PAGE_BYTES = 256 * 1024, RUN_DICTIONARY_BYTES = 128 * 1024 };
+// Every partition is a row group, however few rows it has.
+enum { RUN_PAGE_ROWS = 4096, PARTITIONED_RUN_PAGE_ROWS = 512, RUN_PAGE_BYTES = 256 * 1024 };
+// The pages of an input are longer. It is merged where it lies only if each row group takes this many of its
+// rows, or there are few row groups.
+enum { FEWEST_ROWS_PER_VISIT = 4096, FEW_ROW_GROUPS = 16 };
 // Beyond this, runs are unlikely to stay in the system's cache, and the disk is slower than LZ4.
 #define LARGEST_UNCOMPRESSED_SORT_BYTES ((int64_t)512 * 1024 * 1024)
 
@@ -71,8 +75,8 @@ static MUST_USE Status prepare_run_job(Sort *sort, Error *err) {
         CODEC_DEFAULT_LEVEL,
         .row_group_bytes = INT64_MAX,
         .page_bytes = MIN(job->options->page_bytes, RUN_PAGE_BYTES),
-        .page_rows = RUN_PAGE_ROWS,
-        .dictionary_bytes = MIN(job->options->dictionary_bytes, RUN_DICTIONARY_BYTES),
+        .page_rows = sort->keys.spec ? PARTITIONED_RUN_PAGE_ROWS : RUN_PAGE_ROWS,
+        .dictionary_bytes = job->options->dictionary_bytes,
         .page_limits_are_strict = true,
         .is_scratch = true,
         .leaves = leaves};
@@ -134,12 +138,34 @@ static MUST_USE Status write_runs(Sort *sort, RewriteGroup group, const Merge *m
     return SINTER_OK;
 }
 
-// A few large sorted inputs are merged where they lie. Many small ones would only crowd the merge.
+// Going by the inputs, since runs are hardly compressed.
+static double expected_bytes_per_row(const RewriteGroup *group) {
+    double rows = 0, size_bytes = 0;
+    for (size_t i = 0; i < group->input_count; i++) {
+        rows += (double)MAX(group->inputs[i].record_count, 1);
+        size_bytes += (double)MAX(group->inputs[i].size_bytes, 1);
+    }
+    return size_bytes / rows;
+}
+
+// Many small sorted inputs would only crowd the merge.
+static int64_t fewest_rows_to_be_a_run(const Sort *sort) {
+    const RewriteGroup *group = sort->group->writer.group;
+    RowGroupLimits limits = input_limits(sort->attempt, group);
+    double rows = (double)inputs_expected_rows(group), bytes_per_row = expected_bytes_per_row(group);
+    double row_groups = MAX(rows / (double)MIN(limits.goal_rows, limits.most_rows),
+                            rows * bytes_per_row / (double)limits.most_bytes);
+    row_groups =
+        MAX(row_groups, rows * (bytes_per_row + SORT_BYTES_PER_ROW) / (double)MAX(limits.memory_bytes, 1));
+    double fewest = MIN(rows / TOURNAMENT_MOST_RUNS, MOST_RUN_ROWS);
+    return (int64_t)CLAMP(row_groups > FEW_ROW_GROUPS ? row_groups * FEWEST_ROWS_PER_VISIT : 0, fewest,
+                          rows + 1);
+}
+
 static MUST_USE Status make_first_runs(Sort *sort, Runs *runs, Error *err) {
     const RewriteGroup *group = sort->group->writer.group;
     int64_t *sorted_rows = ARENA_NEW(sort->arena, int64_t, group->input_count);
-    int64_t fewest_rows = MIN(inputs_expected_rows(group) / TOURNAMENT_MOST_RUNS, MOST_RUN_ROWS);
-    TRY(survey_order(sort->attempt, group, &sort->keys, fewest_rows, sorted_rows, err));
+    TRY(survey_order(sort->attempt, group, &sort->keys, fewest_rows_to_be_a_run(sort), sorted_rows, err));
     for (size_t first = 0, end = 0; first < group->input_count; first = end + 1) {
         for (end = first; end < group->input_count && sorted_rows[end] == NOT_A_RUN;)
             end++;
@@ -189,16 +215,6 @@ static MUST_USE Status merge_level(Sort *sort, Runs *runs, Error *err) {
     level_clear(&sort->levels[1]);
     *runs = merged;
     return SINTER_OK;
-}
-
-// Going by the inputs, since runs are hardly compressed.
-static double expected_bytes_per_row(const RewriteGroup *group) {
-    double rows = 0, size_bytes = 0;
-    for (size_t i = 0; i < group->input_count; i++) {
-        rows += (double)MAX(group->inputs[i].record_count, 1);
-        size_bytes += (double)MAX(group->inputs[i].size_bytes, 1);
-    }
-    return size_bytes / rows;
 }
 
 static MUST_USE Status merge_last(Sort *sort, Runs runs, Arena *arena, Error *err) {

@@ -1,14 +1,32 @@
+// Sorting changes how well rows compress, and may bring the wide ones together. So each row group's size
+// corrects the estimate for later ones. If one comes out far too large, or memory runs out, the merge is
+// wound back to the last that was written.
 #include "table/sort/merge_feed.h"
 
 #include "table/sort/curve.h"
 #include "table/sort/key_order.h"
 
-enum { USUAL_KEY_BYTES = 64, FEWEST_BLOCK_ROWS = 16, MOST_BLOCK_ROWS = 64 * 1024 };
+enum { MOST_BLOCK_ROWS = 64 * 1024, SHRINK_PER_FAILURE = 8 };
+// A row group this small is mostly overhead, which fewer rows would not lessen.
+enum { SMALLEST_JUDGED_BYTES = 16 * 1024, SMALLEST_JUDGED_BYTES_PER_LEAF = 256 };
+#define LARGEST_EXCESS 2.4
 
 typedef struct {
     KeyCursor keys;
     SegmentCursor unplanned;
 } RunState;
+
+typedef struct MergeMark {
+    SegmentCursor unplanned[TOURNAMENT_MOST_RUNS];
+    Str partition, last_key;
+} MergeMark;
+
+// What the row groups so far have shown.
+typedef struct {
+    double bytes_per_row;
+    size_t most_bytes;
+    int64_t fitting_rows; // lowered when memory runs out, and raised again with each row group
+} Sizing;
 
 typedef struct {
     PlanFeed feed;
@@ -16,48 +34,83 @@ typedef struct {
     const Merge *merge;
     const KeyFormat *format;
     RunState runs[TOURNAMENT_MOST_RUNS];
-    bool is_busy, has_started;
+    bool has_started, has_keys;
     Tournament tournament;
     int64_t total_rows, planned_rows;
-    int64_t least_rows, most_rows; // in a row group
+    double memory_per_row, key_bytes_per_row;
+    int64_t least_rows, most_rows; // in the open plan
     size_t held_bytes;             // by the runs, until the backlog has been told
     Buffer partition;              // the front of the keys in the current one
     Buffer last_key;               // of the open plan, once it may end
     uint64_t curve_start;
+
+    // Under the backlog's lock.
+    bool is_busy, is_rejected;
+    Sizing sizing;
+    int64_t accepted_rows;
+    MergeMark accepted;
+    Arena *accepted_arena;
 } MergeFeed;
 
 size_t run_memory_bytes(const Run *run) {
     return source_expected_memory_bytes(run->binder, &run->file);
 }
 
-static MUST_USE Status start(MergeFeed *self, const KeyReader *reader, Error *err) {
+static double stored_bytes(const Source *source, size_t leaf) {
+    double size_bytes = 0;
+    for (size_t row_group = 0; row_group < source_row_group_count(source); row_group++)
+        size_bytes += (double)source_leaf_size(source, row_group, leaf).uncompressed_bytes;
+    return size_bytes;
+}
+
+static MUST_USE Status open_runs(MergeFeed *self, Budget *budget, Error *err) {
     const Merge *merge = self->merge;
-    size_t block_rows = self->pass->attempt->row_group_bytes / merge->run_count / USUAL_KEY_BYTES;
-    block_rows = CLAMP(block_rows, FEWEST_BLOCK_ROWS, MOST_BLOCK_ROWS);
-    Str firsts[TOURNAMENT_MOST_RUNS];
-    double stored_bytes = 0;
+    const KeyFormat *format = self->format;
+    self->memory_per_row = self->key_bytes_per_row = SORT_BYTES_PER_ROW;
     for (size_t i = 0; i < merge->run_count; i++) {
         RunState *run = &self->runs[i];
         TRY(source_open(merge->runs[i].binder, &merge->runs[i].file, 1, &run->unplanned.source, err));
         Source *source = run->unplanned.source;
-        run->keys = key_cursor_make(reader->context->budget, source, (int64_t)block_rows);
-        TRY(key_cursor_next(&run->keys, reader, &firsts[i], err));
-        self->held_bytes += source_memory_bytes(source) + run->keys.buffer.data.capacity;
-        for (size_t row_group = 0; row_group < source_row_group_count(source); row_group++)
-            for (size_t leaf = 0; leaf < merge->limits.layout->leaf_count; leaf++)
-                stored_bytes += (double)source_leaf_size(source, row_group, leaf).uncompressed_bytes;
+        self->accepted.unplanned[i] = run->unplanned;
+        run->keys = key_cursor_make(budget, source, 0);
+        for (size_t leaf = 0; leaf < merge->limits.layout->leaf_count; leaf++)
+            self->memory_per_row += stored_bytes(source, leaf) / (double)self->total_rows;
+        for (const KeyField *field = format->fields; field < format->fields + format->field_count; field++)
+            if (field->leaf && !field->width)
+                self->key_bytes_per_row += stored_bytes(source, field->leaf_index) / (double)self->total_rows;
     }
-    tournament_start(&self->tournament, firsts, merge->run_count);
-    double memory_per_row = stored_bytes / (double)self->total_rows + SORT_BYTES_PER_ROW;
-    double most = MIN((double)merge->limits.most_bytes / merge->bytes_per_row,
-                      (double)merge->limits.memory_bytes / memory_per_row);
-    most = MIN(most, MIN((double)merge->limits.most_rows, (double)merge->limits.goal_rows * 1.5));
-    self->most_rows = MAX((int64_t)most, 1);
-    self->least_rows =
-        self->format->curve ? self->most_rows / 2 : MIN(merge->limits.goal_rows, self->most_rows * 3 / 4);
-    self->least_rows = merge->is_last ? MAX(self->least_rows, 1) : self->most_rows;
     self->has_started = true;
     return SINTER_OK;
+}
+
+static MUST_USE Status read_first_keys(MergeFeed *self, const KeyReader *reader, Error *err) {
+    Str firsts[TOURNAMENT_MOST_RUNS];
+    for (size_t i = 0; i < self->merge->run_count; i++) {
+        RunState *run = &self->runs[i];
+        run->keys.unread = run->unplanned;
+        run->keys.next = run->keys.block.count;
+        TRY(key_cursor_next(&run->keys, reader, &firsts[i], err));
+        self->held_bytes += source_memory_bytes(run->unplanned.source) + run->keys.buffer.data.capacity;
+    }
+    tournament_start(&self->tournament, firsts, self->merge->run_count);
+    self->has_keys = true;
+    return SINTER_OK;
+}
+
+static void size_row_group(MergeFeed *self, Sizing sizing) {
+    const RowGroupLimits *limits = &self->merge->limits;
+    double most = MIN((double)sizing.most_bytes / sizing.bytes_per_row,
+                      (double)limits->memory_bytes / self->memory_per_row);
+    most = MIN(most, MIN((double)limits->most_rows, (double)limits->goal_rows * 1.5));
+    self->most_rows = CLAMP((int64_t)most, 1, sizing.fitting_rows);
+    int64_t least =
+        self->format->curve ? self->most_rows / 2 : MIN(limits->goal_rows, self->most_rows * 3 / 4);
+    self->least_rows = self->merge->is_last ? MAX(least, 1) : self->most_rows;
+    double key_rows =
+        MIN((double)limits->memory_bytes / self->key_bytes_per_row, (double)sizing.fitting_rows);
+    for (size_t i = 0; i < self->merge->run_count; i++)
+        self->runs[i].keys.block_rows =
+            (int64_t)CLAMP(key_rows / (double)self->merge->run_count, 1, MOST_BLOCK_ROWS);
 }
 
 static bool starts_with(Str key, Str front) {
@@ -148,7 +201,6 @@ static MUST_USE Status begin_plan(MergeFeed *self, const KeyReader *reader, RowG
     if (is_first && format->spec) {
         TRY(keep(&self->partition,
                  (Str){key.data, key_format_front_bytes(format, key, format->partition_field_count)}, err));
-        plan->arena = arena_new();
         TRY(key_reader_partition(reader, self->runs[run].unplanned, plan->arena, &plan->partition, err));
     }
     if (format->curve) {
@@ -158,36 +210,60 @@ static MUST_USE Status begin_plan(MergeFeed *self, const KeyReader *reader, RowG
     return SINTER_OK;
 }
 
-static MUST_USE Status make_plan(MergeFeed *self, const KeyReader *reader, RowGroupPlan *plan, Error *err) {
+static MergeMark copy_mark(MergeMark mark, Arena *arena) {
+    mark.partition = arena_copy(arena, mark.partition);
+    mark.last_key = arena_copy(arena, mark.last_key);
+    return mark;
+}
+
+static void end_plan(MergeFeed *self, double bytes_per_row, RowGroupPlan *plan) {
+    plan->end.row = self->planned_rows += plan->row_count;
+    plan->ends_group = self->planned_rows == self->total_rows;
+    plan->input_bytes = (int64_t)((double)self->pass->groups->writer.input_bytes * (double)plan->row_count /
+                                  (double)self->total_rows);
+    // The runs' own sizes say which columns are large, but not how well they compress.
+    double scale = bytes_per_row * (double)plan->row_count / (double)MAX(plan->output_bytes, 1);
+    plan->output_bytes = 0;
+    for (size_t leaf = 0; leaf < self->merge->limits.layout->leaf_count; leaf++)
+        plan->output_bytes += plan->leaf_bytes[leaf] = (size_t)((double)plan->leaf_bytes[leaf] * scale);
+    MergeMark *mark = ARENA_NEW(plan->arena, MergeMark, 1);
+    *mark = copy_mark(
+        (MergeMark){.partition = buffer_str(&self->partition), .last_key = buffer_str(&self->last_key)},
+        plan->arena);
+    for (size_t i = 0; i < self->merge->run_count; i++)
+        mark->unplanned[i] = self->runs[i].unplanned;
+    plan->mark = mark;
+}
+
+static MUST_USE Status make_plan(MergeFeed *self, const KeyReader *reader, Sizing sizing, RowGroupPlan *plan,
+                                 Error *err) {
     TRY(context_check(reader->context, err));
     if (!self->has_started)
-        TRY(start(self, reader, err));
+        TRY(open_runs(self, reader->context->budget, err));
+    size_row_group(self, sizing);
+    if (!self->has_keys)
+        TRY(read_first_keys(self, reader, err));
+    plan->arena = arena_new();
     if (self->merge->is_last)
         TRY(begin_plan(self, reader, plan, err));
     int64_t counts[TOURNAMENT_MOST_RUNS] = {0};
     TRY(pick_rows(self, reader, &plan->order, counts, err));
     add_segments(self, counts, plan);
-    self->planned_rows += plan->row_count;
-    plan->ends_group = self->planned_rows == self->total_rows;
-    plan->input_bytes = (int64_t)((double)self->pass->groups->writer.input_bytes * (double)plan->row_count /
-                                  (double)self->total_rows);
-    // The runs' own sizes say which columns are large, but not how well they compress.
-    double scale = self->merge->bytes_per_row * (double)plan->row_count / (double)MAX(plan->output_bytes, 1);
-    plan->output_bytes = 0;
-    for (size_t leaf = 0; leaf < self->merge->limits.layout->leaf_count; leaf++)
-        plan->output_bytes += plan->leaf_bytes[leaf] = (size_t)((double)plan->leaf_bytes[leaf] * scale);
+    end_plan(self, sizing.bytes_per_row, plan);
     return SINTER_OK;
 }
 
 static Status run_merge(PlanFeed *feed, Backlog *backlog, KeyReader reader, bool *idle, Error *err) {
     MergeFeed *self = (MergeFeed *)feed;
-    if ((*idle = self->is_busy || backlog->waiting.length))
+    *idle = self->is_busy || backlog->waiting.length;
+    if (*idle)
         return SINTER_OK;
     self->is_busy = true;
+    Sizing sizing = self->sizing;
     g_mutex_unlock(&backlog->lock);
     g_autoptr(RowGroupPlan) plan = row_group_plan_new(reader.context->budget, self->merge->limits.layout);
     reader.format = self->format;
-    Status status = make_plan(self, &reader, plan, err);
+    Status status = make_plan(self, &reader, sizing, plan, err);
     g_mutex_lock(&backlog->lock);
     TRY(status);
     self->is_busy = false;
@@ -198,17 +274,75 @@ static Status run_merge(PlanFeed *feed, Backlog *backlog, KeyReader reader, bool
     return SINTER_OK;
 }
 
+// Dictionaries are left out of `size_bytes`, as they need not shrink with the rows.
+static Status judge_row_group(PlanFeed *feed, const RowGroupPlan *plan, size_t size_bytes, Error *err) {
+    MergeFeed *self = (MergeFeed *)feed;
+    Sizing *sizing = &self->sizing;
+    size_t target_bytes = (size_t)self->pass->job->target_size_bytes;
+    bool is_telling = size_bytes > SMALLEST_JUDGED_BYTES + SMALLEST_JUDGED_BYTES_PER_LEAF *
+                                                               self->merge->limits.layout->leaf_count;
+    double measured = MAX((double)size_bytes / (double)plan->row_count, self->merge->bytes_per_row);
+    if (is_telling || measured < sizing->bytes_per_row)
+        sizing->bytes_per_row = MAX(measured, sizing->bytes_per_row / 2);
+    self->is_rejected =
+        self->merge->is_last && is_telling && plan->row_count > 1 &&
+        (size_bytes > target_bytes || (double)size_bytes > (double)sizing->most_bytes * LARGEST_EXCESS);
+    if (self->is_rejected) {
+        sizing->most_bytes = CLAMP(target_bytes / FEWEST_ROW_GROUPS_PER_TARGET, 1, sizing->most_bytes);
+        return FAIL(err, SINTER_NO_MEMORY, "a sorted row group came out too large");
+    }
+    sizing->fitting_rows += MIN(sizing->fitting_rows / 2 + 1, INT32_MAX - sizing->fitting_rows);
+    self->accepted_rows = plan->end.row;
+    arena_reset(self->accepted_arena);
+    self->accepted = copy_mark(*plan->mark, self->accepted_arena);
+    return SINTER_OK;
+}
+
+// Smaller row groups are no help if it was writing one that failed.
+static bool can_wind_back(const MergeFeed *self) {
+    return self->has_started && (self->is_rejected || self->sizing.fitting_rows > 1) &&
+           self->accepted_rows < self->total_rows &&
+           self->accepted_rows == self->pass->groups->writer.end.row;
+}
+
+static MUST_USE Status wind_back(MergeFeed *self, Error *err) {
+    if (!self->is_rejected)
+        self->sizing.fitting_rows =
+            MAX(MIN(self->most_rows, self->sizing.fitting_rows) / SHRINK_PER_FAILURE, 1);
+    for (size_t i = 0; i < self->merge->run_count; i++) {
+        self->runs[i].unplanned = self->accepted.unplanned[i];
+        key_cursor_clear(&self->runs[i].keys);
+    }
+    self->planned_rows = self->accepted_rows;
+    self->held_bytes = 0;
+    self->is_rejected = self->has_keys = self->is_busy = self->feed.is_done = false;
+    TRY(keep(&self->partition, self->accepted.partition, err));
+    return keep(&self->last_key, self->accepted.last_key, err);
+}
+
+static MUST_USE Status run_passes(MergeFeed *self, Arena *arena, Error *err) {
+    for (;;) {
+        Status status = rewrite_pipeline_run(self->pass, arena, err);
+        if (status != SINTER_NO_MEMORY || !can_wind_back(self))
+            return status;
+        TRY(wind_back(self, err));
+    }
+}
+
 Status merge_feed_run(Pass pass, const Merge *merge, Arena *arena, Error *err) {
     Buffer empty = {.budget = pass.job->context->budget};
-    MergeFeed self = {{run_merge, .is_serial = true},
+    g_autoptr(Arena) accepted_arena = arena_new();
+    MergeFeed self = {{run_merge, judge_row_group, .is_serial = true},
                       &pass,
                       merge,
                       pass.groups->keys,
                       .total_rows = pass.groups->writer.group->row_count,
                       .partition = empty,
-                      .last_key = empty};
+                      .last_key = empty,
+                      .sizing = {merge->bytes_per_row, merge->limits.most_bytes, INT32_MAX},
+                      .accepted_arena = accepted_arena};
     pass.feed = &self.feed;
-    Status status = rewrite_pipeline_run(&pass, arena, err);
+    Status status = run_passes(&self, arena, err);
     for (size_t i = 0; i < merge->run_count; i++) {
         key_cursor_clear(&self.runs[i].keys);
         source_free(self.runs[i].unplanned.source);
