@@ -1,6 +1,7 @@
 // Lists a snapshot's files, sets aside those that cannot be rewritten, and has plan/ choose among the rest.
 #include "maintain/plan/planner.h"
 #include "table/commit_order.h"
+#include "table/delete_audit.h"
 #include "table/transaction.h"
 
 #include <stdlib.h>
@@ -123,7 +124,7 @@ static MUST_USE Status choose_order(Planner *planner, Error *err) {
 typedef struct {
     const Planner *planner;
     int64_t now_ms;
-    GHashTable *listed_twice;
+    GHashTable *listed_twice, *with_stray_deletes;
     const PartitionSpec *writable_spec; // the last one found to be
 } Screening;
 
@@ -152,7 +153,8 @@ static SkipReason find_obstacle(Screening *screening, const LiveFile *file) {
         return SKIP_FORMAT;
     if (file->encrypted)
         return SKIP_ENCRYPTED;
-    if (plan->live->deletes.count && delete_index_obstacle(plan->deletes, file).reason)
+    if ((plan->live->deletes.count && delete_index_obstacle(plan->deletes, file).reason) ||
+        g_hash_table_contains(screening->with_stray_deletes, file))
         return SKIP_DELETES;
     if (!has_writable_spec(screening, file))
         return SKIP_UNKNOWN_PARTITIONING;
@@ -208,10 +210,11 @@ static int compare_shelves(const void *left, const void *right) {
     return partition_compare(a->spec, a->values, b->values);
 }
 
-static void fill_shelves(Planner *planner) {
+static void fill_shelves(Planner *planner, GHashTable *with_stray_deletes) {
     FileList files = live_files_in_commit_order(planner->plan->live, planner->scratch);
     g_autoptr(GHashTable) listed_twice = find_listed_twice(files);
-    Screening screening = {planner, context_now_ms(planner->table->context), listed_twice};
+    Screening screening = {planner, context_now_ms(planner->table->context), listed_twice,
+                           with_stray_deletes};
     Candidate *candidates = ARENA_NEW(planner->scratch, Candidate, files.count);
     for (size_t i = 0; i < files.count; i++) {
         candidates[i] = candidate_of(planner, files.items[i]);
@@ -297,7 +300,10 @@ static MUST_USE Status study_deletes(Planner *planner, Error *err) {
 
 static MUST_USE Status choose(Planner *planner, Error *err) {
     bool has_deletes = planner->plan->live->deletes.count > 0;
-    fill_shelves(planner);
+    g_autoptr(GHashTable) with_stray_deletes = g_hash_table_new(NULL, NULL);
+    if (planner->options->where)
+        TRY(audit_stray_deletes(planner->table, planner->plan->live, with_stray_deletes, err));
+    fill_shelves(planner, with_stray_deletes);
     if (has_deletes)
         TRY(study_deletes(planner, err));
     choose_old_specs(planner);
@@ -358,6 +364,7 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
         TRY(filter_parse(scratch, metadata->schema, options->where, &filter, err));
     TRY(table_live_files(table, head, filter, &out->live, err));
     arena_defer(arena, out->live, release_files);
+    TRY(audit_sequence_numbers(out->live, err));
     TRY(live_files_reserve(out->live, (out->live->data.count + out->live->deletes.count) * BYTES_PER_FILE,
                            err));
     out->deletes = delete_index_new(arena, out->live->deletes);
