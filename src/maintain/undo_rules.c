@@ -157,6 +157,34 @@ static MUST_USE Status rule_later_keys_apply_alike(const Now *now, Error *err) {
     return SINTER_OK;
 }
 
+// The outputs lack a column that was dropped before they were written, and the inputs may have it.
+static bool has_dropped_key(const Now *now, const LiveFile *deletes) {
+    const Metadata *metadata = now->table->metadata;
+    const Schema *then = metadata_schema(metadata, now->change->after->snapshot->schema_id);
+    for (size_t i = 0; i < deletes->equality_id_count; i++)
+        if (!schema_find_id(metadata->schema, deletes->equality_ids[i]) &&
+            !(then && schema_find_id(then, deletes->equality_ids[i])))
+            return true;
+    return false;
+}
+
+static MUST_USE Status rule_later_keys_are_on_both_sides(const Now *now, Error *err) {
+    FileList keys = of_content(now->arena, now->later_deletes, CONTENT_EQUALITY_DELETES);
+    FileVec doubtful = {0};
+    for (size_t i = 0; i < keys.count; i++)
+        if (has_dropped_key(now, keys.items[i]))
+            VEC_PUSH(now->arena, &doubtful, keys.items[i]);
+    const DeleteIndex *index = delete_index_new(now->arena, file_list_of(doubtful));
+    for (size_t i = 0; i < now->swapped.count; i++) {
+        const LiveFile *found = delete_index_find(index, now->swapped.items[i]);
+        if (found)
+            return REFUSE(
+                "the later equality deletes in %s go by a dropped column that only the old files have",
+                found->location);
+    }
+    return SINTER_OK;
+}
+
 // Position deletes for a whole partition that are older than the outputs cannot name them.
 static MUST_USE Status rule_deletes_on_outputs_stand(const Now *now, Error *err) {
     const Change *change = now->change;
@@ -244,6 +272,7 @@ Status change_reverse(const Change *change, Table *table, Arena *arena, FileList
     TRY(rule_row_ids_remain(&now, err));
     TRY(rule_no_later_positions(&now, err));
     TRY(rule_later_keys_apply_alike(&now, err));
+    TRY(rule_later_keys_are_on_both_sides(&now, err));
     TRY(rule_deletes_on_outputs_stand(&now, err));
     FileList redeleted = find_redeleted(&now);
     *restored_deletes = find_restored(&now, redeleted);
