@@ -135,6 +135,9 @@ static void test_what_one_run_sorted_is_an_order_whatever_its_bounds(void) {
         ASSERT_PLAN(orders[i], "", RUN("a", 0, 9), RUN("a", 0, 9), {10, 0, 9});
         ASSERT_PLAN(orders[i], "23", RUN("a", 0, 9), RUN("a", 0, 9), {10, 0, 9}, {10, 0, 9, .run = "b"});
         ASSERT_PLAN(orders[i], "012", RUN("a", 0, 9), RUN("a", 0, 9), RUN("b", 0, 9));
+        // Its files may have come out small.
+        ASSERT_PLAN(orders[i], "", {300, 0, 9, .run = "a"}, {300, 0, 9, .run = "a"}, {1, 0, 9});
+        ASSERT_PLAN(orders[i], "012", {300, 0, 9, .run = "a"}, {300, 0, 9, .run = "a"}, {200, 0, 9});
     }
     ASSERT_PLAN("zorder(id, noise)", "0123", APART);
 }

@@ -48,7 +48,18 @@ static const size_t *find_knots(Sweep *sweep) {
     return starts;
 }
 
-static bool is_worth_untying(const Planner *planner, Candidates knot, int64_t cutoff_bytes) {
+// Such files would come out no larger if they were sorted again. A curve leaves many short of the target.
+static bool clustered_are_of_one_run(const Planner *planner, Candidates knot) {
+    g_autofree Candidate **items = g_new(Candidate *, knot.count);
+    Candidates clustered = {items};
+    for (size_t i = 0; i < knot.count; i++)
+        if (knot.items[i]->is_clustered)
+            clustered.items[clustered.count++] = knot.items[i];
+    return clustered.count > 1 && are_of_one_run(planner, clustered);
+}
+
+static bool is_worth_untying(const Planner *planner, Candidates knot) {
+    int64_t cutoff_bytes = clustered_are_of_one_run(planner, knot) ? 0 : size_cutoff(planner, knot);
     int64_t settled_bytes = 0, new_bytes = 0;
     bool has_cause = false, all_small = true;
     for (size_t i = 0; i < knot.count; i++) {
@@ -103,7 +114,7 @@ static bool judge_knot(const Sweep *sweep, Candidates knot) {
     const Planner *planner = sweep->planner;
     if (knot.count == 1)
         return goes_by_size(planner, knot.items[0], INT64_MAX);
-    if (!is_worth_untying(planner, knot, size_cutoff(planner, knot))) {
+    if (!is_worth_untying(planner, knot)) {
         tend_knot(sweep, knot);
         return false;
     }
