@@ -89,6 +89,9 @@ static void test_full_files_are_chosen_by_overlap(void) {
     ASSERT_PLAN("bucket(8, id)", "0123", APART);
     // Late rows
     ASSERT_PLAN("id", "", {FULL, 0, 104}, {FULL, 97, 203}, {FULL, 195, 300});
+    // One far value in each does not set them apart.
+    ASSERT_PLAN("id", "01", {FULL, 0, 100}, {FULL, 0, 10000});
+    ASSERT_PLAN("id", "012", {FULL, 0, 100}, {FULL, 0, 10000}, {FULL, 0, 1000000});
 }
 
 static void test_only_what_overlaps_is_rewritten(void) {
@@ -129,6 +132,16 @@ static void test_a_later_key_decides_when_the_first_is_constant(void) {
     ASSERT_PLAN("id", "", {FULL, 5, 5}, {FULL, 5, 5});
 }
 
+static void test_a_later_key_decides_among_files_of_one_value(void) {
+    // Each is sorted, but by a run of its own.
+    ASSERT_PLAN("id, noise", "0123", {FULL, 5, 5, .run = "a", 0, 9}, {FULL, 5, 5, .run = "b", 0, 9},
+                {FULL, 6, 6, .run = "c", 0, 9}, {FULL, 6, 6, .run = "d", 0, 9});
+    ASSERT_PLAN("id, noise", "23", {FULL, 5, 5, .run = "a", 0, 9}, {FULL, 5, 5, .run = "b", 10, 19},
+                {FULL, 6, 6, .run = "c", 0, 9}, {FULL, 6, 6, .run = "d", 0, 9});
+    ASSERT_PLAN("id, noise", "", {FULL, 5, 5, .run = "a", 0, 9}, {FULL, 5, 5, .run = "b", 10, 19},
+                {FULL, 6, 6, .run = "c", 0, 9}, {10, 5, 6, .greatest_noise = 19});
+}
+
 static void test_what_one_run_sorted_is_an_order_whatever_its_bounds(void) {
     const char *const orders[] = {"id", "bucket(8, id), noise", "zorder(id, noise)", "hilbert(id, noise)"};
     for (size_t i = 0; i < G_N_ELEMENTS(orders); i++) {
@@ -154,6 +167,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/plan/sorting/trickle", test_a_trickle_waits_until_it_is_worth_it);
     g_test_add_func("/plan/sorting/neighbours", test_small_files_merge_only_with_their_neighbours);
     g_test_add_func("/plan/sorting/later-key", test_a_later_key_decides_when_the_first_is_constant);
+    g_test_add_func("/plan/sorting/ties", test_a_later_key_decides_among_files_of_one_value);
     g_test_add_func("/plan/sorting/one-run", test_what_one_run_sorted_is_an_order_whatever_its_bounds);
     g_test_add_func("/plan/sorting/groups", test_groups_end_only_where_ranges_do);
     return g_test_run();

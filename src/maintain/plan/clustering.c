@@ -132,9 +132,9 @@ typedef struct {
     Candidate *candidate;
 } Interval;
 
-// Keys that are the same throughout the partition tell nothing.
-static size_t first_telling_key(const RangeKeys *keys, Candidates files) {
-    for (size_t key = 0; key + 1 < keys->count; key++)
+// Keys that are the same in all the files tell nothing.
+static size_t first_telling_key(const RangeKeys *keys, Candidates files, size_t first_key) {
+    for (size_t key = first_key; key + 1 < keys->count; key++)
         for (size_t i = 0; i < files.count; i++)
             if (!key_spans_are_one_value(&keys->types[key], &files.items[0]->range[key],
                                          &files.items[i]->range[key]))
@@ -163,16 +163,39 @@ static bool find_interval(const Planner *planner, Candidate *candidate, size_t k
                           Interval *out) {
     const Type *type = &planner->keys.types[key];
     const KeySpan *span = &candidate->range[key];
-    bool is_sorted = is_in_order(planner, candidate);
-    if (!span->is_bounded || (!is_sorted && size_is_small(planner, candidate_bytes(candidate))))
+    if (!span->is_bounded ||
+        (!is_in_order(planner, candidate) && size_is_small(planner, candidate_bytes(candidate))))
         return false;
-    double from = key_value_place(type, &span->least, shared_bytes),
-           to = key_value_place(type, &span->greatest, shared_bytes), margin = (to - from) * TOLERATED_SHARE;
-    *out = (Interval){from + margin, to - margin, candidate};
-    if (from != to)
-        return isfinite(margin);
-    bool later_keys_decide = key + 1 < planner->keys.count && !is_sorted;
-    return isfinite(from) && key_spans_are_one_value(type, span, span) && !later_keys_decide;
+    *out = (Interval){key_value_place(type, &span->least, shared_bytes),
+                      key_value_place(type, &span->greatest, shared_bytes), candidate};
+    return isfinite(out->to - out->from) &&
+           (out->from != out->to || key_spans_are_one_value(type, span, span));
+}
+
+static int compare_widths(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+// One outlier can make a range so wide that a tenth of it covers whole files, so none counts as wider than
+// the median of the well-sized files', or failing those, of the small ones'.
+static void trim_intervals(const Planner *planner, Arena *arena, Interval *intervals, size_t count) {
+    double *widths = ARENA_NEW(arena, double, count + 1);
+    size_t width_count = 0;
+    for (int takes_small = 0; takes_small <= 1 && !width_count; takes_small++)
+        for (size_t i = 0; i < count; i++)
+            if (intervals[i].from < intervals[i].to &&
+                (takes_small || !size_is_small(planner, candidate_bytes(intervals[i].candidate))))
+                widths[width_count++] = intervals[i].to - intervals[i].from;
+    if (!width_count)
+        return;
+    qsort(widths, width_count, sizeof *widths, compare_widths);
+    for (size_t i = 0; i < count; i++) {
+        double margin =
+            MIN(intervals[i].to - intervals[i].from, widths[(width_count - 1) / 2]) * TOLERATED_SHARE;
+        intervals[i].from += margin;
+        intervals[i].to -= margin;
+    }
 }
 
 static int compare_intervals(const void *left, const void *right) {
@@ -193,15 +216,41 @@ static size_t count_before(const Interval *intervals, size_t index) {
     return low;
 }
 
+static Candidates heaviest_order(const Planner *planner, Arena *arena, Candidates files, size_t first_key);
+
+// Of the files that hold just one value of `key`, and the same, keeps those that the later keys put in an
+// order. Returns how many intervals are left.
+static size_t break_ties(const Planner *planner, Arena *arena, Interval *intervals, size_t count,
+                         size_t key) {
+    Candidate **items = ARENA_NEW(arena, Candidate *, count);
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        Interval interval = intervals[first];
+        if (interval.from != interval.to) {
+            intervals[kept++] = intervals[end++];
+            continue;
+        }
+        for (; end < count && compare_intervals(&interval, &intervals[end]) == 0; end++)
+            items[end] = intervals[end].candidate;
+        Candidates order = heaviest_order(planner, arena, (Candidates){items + first, end - first}, key + 1);
+        for (size_t i = 0; i < order.count; i++)
+            intervals[kept++] = (Interval){interval.from, interval.to, order.items[i]};
+    }
+    return kept;
+}
+
 // Weighted interval scheduling.
-static Candidates heaviest_apart(const Planner *planner, Arena *arena, Candidates files) {
-    size_t key = first_telling_key(&planner->keys, files), count = 0;
+static Candidates heaviest_apart(const Planner *planner, Arena *arena, Candidates files, size_t first_key) {
+    size_t key = first_telling_key(&planner->keys, files, first_key), count = 0;
     size_t shared_bytes =
         value_member(&planner->keys.types[key]) == VALUE_BYTES ? shared_prefix_bytes(files, key) : 0;
     Interval *intervals = ARENA_NEW(arena, Interval, files.count);
     for (size_t i = 0; i < files.count; i++)
         count += find_interval(planner, files.items[i], key, shared_bytes, &intervals[count]);
+    trim_intervals(planner, arena, intervals, count);
     qsort(intervals, count, sizeof *intervals, compare_intervals);
+    if (key + 1 < planner->keys.count)
+        count = break_ties(planner, arena, intervals, count, key);
     int64_t *best_bytes = ARENA_NEW(arena, int64_t, count + 1); // among the first so many
     for (size_t i = 0; i < count; i++) {
         int64_t with_bytes = best_bytes[count_before(intervals, i)];
@@ -219,10 +268,18 @@ static Candidates heaviest_apart(const Planner *planner, Arena *arena, Candidate
     return best.count == 1 && !is_in_order(planner, best.items[0]) ? (Candidates){0} : best;
 }
 
+// The files are alike in the keys before `first_key`.
+static Candidates heaviest_order(const Planner *planner, Arena *arena, Candidates files, size_t first_key) {
+    if (files.count == 1) // which is an order even if it has no bounds
+        return is_in_order(planner, files.items[0]) ? files : (Candidates){0};
+    Candidates run = heaviest_run(planner, arena, files),
+               apart = heaviest_apart(planner, arena, files, first_key);
+    return weight_of(run) >= weight_of(apart) ? run : apart;
+}
+
 void find_clustered(const Planner *planner, Candidates files) {
     g_autoptr(Arena) scratch = arena_new();
-    Candidates run = heaviest_run(planner, scratch, files), apart = heaviest_apart(planner, scratch, files);
-    Candidates best = weight_of(run) >= weight_of(apart) ? run : apart;
+    Candidates best = heaviest_order(planner, scratch, files, 0);
     for (size_t i = 0; i < best.count; i++)
         best.items[i]->is_clustered = true;
 }
