@@ -30,6 +30,8 @@ static const Wording SKIP_REASONS[] = {
     [SKIP_TOO_FEW] = {"too_few", "too few small files of a similar size in the partition"},
     [SKIP_SIZE_TIER] = {"size_tier", "much larger than the partition's other small files put together"},
     [SKIP_CLUSTERED] = {"well_clustered", "too little to be worth rewriting the sorted files in their range"},
+    [SKIP_APART] = {"ranges_apart",
+                    "not known to be sorted inside, but with little or no overlap; --all-files sorts them"},
 };
 
 static const Wording CHOSEN_REASONS[] = {

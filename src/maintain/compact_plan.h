@@ -37,6 +37,7 @@ typedef enum {
     SKIP_TOO_FEW,
     SKIP_SIZE_TIER,
     SKIP_CLUSTERED,
+    SKIP_APART,
     SKIP_REASON_COUNT,
 } SkipReason;
 

@@ -179,6 +179,17 @@ static void test_a_file_that_is_left_alone_by_deletes_is_sorted_at_once(void) {
     g_assert_cmpint(compact_once(table, (CompactOptions){.sort_by = "id"}).files_in, ==, 2);
 }
 
+static void test_files_that_stay_unsorted_are_reported(void) {
+    g_autoptr(TestTable) table = full_files(2, 1, 3);
+    CompactOptions options = {.sort_by = "id desc"};
+    CompactResult result = compact(table, options);
+    g_assert_cmpuint(result.plan.skipped.count, ==, 3);
+    g_assert_cmpint(result.plan.skipped.items[0].reason, ==, SKIP_APART);
+    g_assert_cmpint(compact(table, (CompactOptions){.sort_by = "id desc", .all_files = true}).files_in, ==,
+                    3);
+    g_assert_cmpuint(compact(table, options).plan.skipped.count, ==, 0);
+}
+
 static void make_a_move(TestTable *table, GRand *random) {
     static const int ROWS[] = {1, 10, 60, 150, FULL_ROWS, 1000};
     int32_t kind = g_rand_int_range(random, 0, 20), known = (int32_t)table->expected.count;
@@ -224,6 +235,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/plan/deletes/pile", test_piled_equality_deletes_all_go);
     g_test_add_func("/plan/deletes/fragmented", test_fragmented_position_deletes_are_merged_alone);
     g_test_add_func("/plan/deletes/dead", test_dead_deletes_are_judged_by_the_whole_table);
+    g_test_add_func("/plan/unsorted", test_files_that_stay_unsorted_are_reported);
     g_test_add_func("/plan/old-specs", test_old_specs_move_in_one_run);
     g_test_add_func("/plan/settled/growth", test_an_output_that_grows_draws_nothing_in);
     g_test_add_func("/plan/settled/unseen", test_what_a_run_did_not_see_is_not_settled);

@@ -123,6 +123,10 @@ static bool judge_knot(const Sweep *sweep, Candidates knot) {
     return true;
 }
 
+static bool may_be_unsorted(const Planner *planner, const Candidate *candidate) {
+    return candidate->file->record_count > 1 && !is_in_order(planner, candidate);
+}
+
 // Overlap cannot show whether a partition's only file is in order. Files that go for their deletes may leave
 // nothing behind, so they are no company.
 static Candidate *find_only_file(Candidates files) {
@@ -137,6 +141,15 @@ static Candidate *find_only_file(Candidates files) {
     return only;
 }
 
+// Someone who asked for a sort should learn which files are not getting one.
+static void explain_unsorted(const Planner *planner, Candidates files) {
+    for (size_t i = 0; i < files.count; i++) {
+        Candidate *candidate = files.items[i];
+        if (candidate->passed_over == SKIP_REASON_COUNT && may_be_unsorted(planner, candidate))
+            candidate->passed_over = SKIP_APART;
+    }
+}
+
 void choose_by_overlap(Planner *planner, Shelf *shelf) {
     g_autoptr(Arena) arena = arena_new();
     size_t count = shelf->files.count;
@@ -147,7 +160,7 @@ void choose_by_overlap(Planner *planner, Shelf *shelf) {
                    ARENA_NEW(arena, size_t, count)};
     memcpy(sweep.files.items, shelf->files.items, count * sizeof(Candidate *));
     Candidate *only = find_only_file(sweep.files);
-    if (only && only->file->record_count > 1 && !is_in_order(planner, only))
+    if (only && may_be_unsorted(planner, only))
         only->reason = MAX(only->reason, CHOSEN_UNSORTED);
     qsort_r(sweep.files.items, count, sizeof(Candidate *), compare_ranges, &planner->keys);
     find_clustered(planner, sweep.files);
@@ -159,4 +172,5 @@ void choose_by_overlap(Planner *planner, Shelf *shelf) {
         first = start[1];
     }
     choose_neighbours(&sweep, first, count);
+    explain_unsorted(planner, sweep.files);
 }
