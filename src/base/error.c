@@ -23,6 +23,8 @@ void error_prefix(Error *err, const char *format, ...) {
 
 void error_append(Error *err, const char *format, ...) {
     size_t used = strlen(err->message);
+    if (format[0] == '.' && g_str_has_suffix(err->message, "?")) // which has ended the sentence
+        format++;
     va_list args;
     va_start(args, format);
     g_vsnprintf(err->message + used, sizeof err->message - used, format, args);

@@ -78,6 +78,7 @@ static void test_mistakes_are_named(void) {
         {"id,,day", "expected a column"},
         {"\"id, day\"", "around one name"},
         {"first-name", "double quotes"},
+        {"dya-x", "Did you mean 'day'? Put a name"},
         {"\"id", "never closed"},
         {"id, ID desc", "given twice"},
         {"s", "one of its fields"},
