@@ -48,7 +48,18 @@ static const size_t *find_knots(Sweep *sweep) {
     return starts;
 }
 
-static bool is_worth_untying(const Planner *planner, Candidates knot, int64_t cutoff_bytes) {
+// Such files would come out no larger if they were sorted again. A curve leaves many short of the target.
+static bool clustered_are_of_one_run(const Planner *planner, Candidates knot) {
+    g_autofree Candidate **items = g_new(Candidate *, knot.count);
+    Candidates clustered = {items};
+    for (size_t i = 0; i < knot.count; i++)
+        if (knot.items[i]->is_clustered)
+            clustered.items[clustered.count++] = knot.items[i];
+    return clustered.count > 1 && are_of_one_run(planner, clustered);
+}
+
+static bool is_worth_untying(const Planner *planner, Candidates knot) {
+    int64_t cutoff_bytes = clustered_are_of_one_run(planner, knot) ? 0 : size_cutoff(planner, knot);
     int64_t settled_bytes = 0, new_bytes = 0;
     bool has_cause = false, all_small = true;
     for (size_t i = 0; i < knot.count; i++) {
@@ -103,13 +114,17 @@ static bool judge_knot(const Sweep *sweep, Candidates knot) {
     const Planner *planner = sweep->planner;
     if (knot.count == 1)
         return goes_by_size(planner, knot.items[0], INT64_MAX);
-    if (!is_worth_untying(planner, knot, size_cutoff(planner, knot))) {
+    if (!is_worth_untying(planner, knot)) {
         tend_knot(sweep, knot);
         return false;
     }
     for (size_t i = 0; i < knot.count; i++)
         knot.items[i]->reason = MAX(knot.items[i]->reason, CHOSEN_OVERLAP);
     return true;
+}
+
+static bool may_be_unsorted(const Planner *planner, const Candidate *candidate) {
+    return candidate->file->record_count > 1 && !is_in_order(planner, candidate);
 }
 
 // Overlap cannot show whether a partition's only file is in order. Files that go for their deletes may leave
@@ -126,6 +141,15 @@ static Candidate *find_only_file(Candidates files) {
     return only;
 }
 
+// Someone who asked for a sort should learn which files are not getting one.
+static void explain_unsorted(const Planner *planner, Candidates files) {
+    for (size_t i = 0; i < files.count; i++) {
+        Candidate *candidate = files.items[i];
+        if (candidate->passed_over == SKIP_REASON_COUNT && may_be_unsorted(planner, candidate))
+            candidate->passed_over = SKIP_APART;
+    }
+}
+
 void choose_by_overlap(Planner *planner, Shelf *shelf) {
     g_autoptr(Arena) arena = arena_new();
     size_t count = shelf->files.count;
@@ -136,7 +160,7 @@ void choose_by_overlap(Planner *planner, Shelf *shelf) {
                    ARENA_NEW(arena, size_t, count)};
     memcpy(sweep.files.items, shelf->files.items, count * sizeof(Candidate *));
     Candidate *only = find_only_file(sweep.files);
-    if (only && only->file->record_count > 1 && !is_in_order(planner, only))
+    if (only && may_be_unsorted(planner, only))
         only->reason = MAX(only->reason, CHOSEN_UNSORTED);
     qsort_r(sweep.files.items, count, sizeof(Candidate *), compare_ranges, &planner->keys);
     find_clustered(planner, sweep.files);
@@ -148,4 +172,5 @@ void choose_by_overlap(Planner *planner, Shelf *shelf) {
         first = start[1];
     }
     choose_neighbours(&sweep, first, count);
+    explain_unsorted(planner, sweep.files);
 }
