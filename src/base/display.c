@@ -65,8 +65,8 @@ const char *display_size(Arena *arena, int64_t size_bytes) {
         return arena_printf(arena, "%d B", (int)MAX(size_bytes, 0));
     const char *prefix = "KMGTPE";
     double size = (double)size_bytes / 1024;
-    for (; size >= 1023.95; size /= 1024)
-        prefix++;
+    for (; size >= 1023.95; prefix++)
+        size /= 1024;
     int tenths = (int)(size * 10 + 0.5);
     return arena_printf(arena, "%d.%d %cB", tenths / 10, tenths % 10, *prefix);
 }

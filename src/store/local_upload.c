@@ -138,7 +138,7 @@ static MUST_USE Status write_stage(LocalUpload *upload, Error *err) {
 // The device has a cache of its own. Emptying it as the file grows leaves little for the last sync to wait
 // for.
 static void sync_early(LocalUpload *upload) {
-    if (upload->size_bytes - upload->synced_bytes < SYNC_STEP_BYTES)
+    if (!upload->store || upload->size_bytes - upload->synced_bytes < SYNC_STEP_BYTES)
         return;
     g_mutex_lock(&upload->store->lock);
     bool is_idle = upload->store->pending_syncs == 0;
