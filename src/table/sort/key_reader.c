@@ -57,6 +57,7 @@ static KeyPart *add_part(KeyParts *parts, Budget *budget) {
 static MUST_USE Status read_curve(const KeyReader *reader, Segments rows, KeyPart *out, Error *err) {
     const KeyFormat *format = reader->format;
     size_t dimensions = format->field_count - format->partition_field_count, count = (size_t)rows.row_count;
+    g_assert(dimensions > 0);
     g_auto(Buffer) points = {.budget = reader->context->budget}, ranks = points;
     TRY(buffer_reset(&points, count * dimensions * sizeof(Rank), err));
     for (size_t d = 0; d < dimensions; d++) {
