@@ -186,7 +186,7 @@ static MUST_USE Status verify_group(const DigestJob *job, const RewriteGroup *gr
     return SINTER_OK;
 }
 
-// A group that is not reached no longer counts as finished.
+// A stop gives it the time of grace. A group that is not reached by then no longer counts as finished.
 static MUST_USE Status verify_wave(Wave *wave, Error *err) {
     Progress progress = {"verifying"};
     for (size_t i = 0; i < wave->tasks.count; i++) {
@@ -202,6 +202,10 @@ static MUST_USE Status verify_wave(Wave *wave, Error *err) {
     for (size_t i = 0; i < wave->tasks.count; i++) {
         if (wave->rewrites[i].finished && status == SINTER_OK)
             status = verify_group(&job, &wave->rewrites[i], err);
+        if (status == SINTER_CANCELLED && !wave->shop->stopped) {
+            TRY(workshop_absorb_stop(wave->shop, status, err));
+            status = verify_group(&job, &wave->rewrites[i], err);
+        }
         wave->rewrites[i].finished &= status == SINTER_OK;
     }
     TRY(status, "verifying");

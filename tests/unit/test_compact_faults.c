@@ -196,6 +196,24 @@ static void test_cancelling_keeps_finished_groups(const void *verify) {
     g_assert_cmpint(kept_some, >, 0);
 }
 
+static void cancel_at_first_output(void *user, const char *call, const char *location) {
+    if (strcmp(call, "read") == 0 && strstr(location, "/sinter-"))
+        cancel_in_time(user, call, location);
+}
+
+static void test_verifying_goes_on_after_a_stop(void) {
+    g_autoptr(TestTable) table = test_table_new((TestTableOptions){0});
+    rival_append(table, 4, 5);
+    rival_append(table, 4, 5);
+    Countdown countdown = {table->us.context, 1};
+    table->us.faults = (Faults){.before = cancel_at_first_output, .user = &countdown};
+    CompactResult result;
+    ASSERT_OK(test_table_compact(table, (CompactOptions){.verify = true}, &result, err));
+    g_assert_cmpint(countdown.calls_left, <=, 0);
+    g_assert_cmpint(result.groups, ==, 4);
+    test_table_assert_rows(table);
+}
+
 static void swap_output(void *user, const char *call, const char *location) {
     TestTable *table = user;
     if (strcmp(call, "read") != 0 || !strstr(location, "/sinter-"))
@@ -253,6 +271,7 @@ int main(int count, char **arguments) {
     g_test_add_data_func("/faults/vectors/cancel", (void *)3, test_cancelling_while_deletes_are_carried);
     g_test_add_data_func("/faults/cancel", NULL, test_cancelling_keeps_finished_groups);
     g_test_add_data_func("/faults/cancel-verifying", "verify", test_cancelling_keeps_finished_groups);
+    g_test_add_func("/faults/verifying-after-stop", test_verifying_goes_on_after_a_stop);
     g_test_add_func("/faults/wrong-output", test_verifying_stops_a_wrong_output);
     g_test_add_func("/faults/cut-list", test_a_manifest_list_cut_after_its_header_is_not_an_empty_table);
     return g_test_run();
