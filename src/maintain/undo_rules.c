@@ -125,8 +125,9 @@ static MUST_USE Status rule_no_later_positions(const Now *now, Error *err) {
         return SINTER_OK;
     g_autoptr(Arena) scratch = arena_new();
     PositionSet *deleted = position_sets_new(scratch, now->table->context->budget, reached.count);
-    TRY(deleted_rows_find(&(DeletedRowsJob){now->table, now->table->metadata, NULL, index},
-                          file_list_of(reached), deleted, err));
+    DeletedRowsJob job = {now->table, now->table->metadata, .deletes = index};
+    TRY(metadata_name_mapping(job.metadata, scratch, &job.mapping, err));
+    TRY(deleted_rows_find(&job, file_list_of(reached), deleted, err));
     for (size_t i = 0; i < reached.count; i++)
         if (position_set_next(&deleted[i], 0) != INT64_MAX)
             return REFUSE("a later commit deleted rows of %s by position, and undoing would %s",

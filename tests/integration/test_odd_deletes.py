@@ -1,11 +1,12 @@
 """Deletes that careless writers commit. No command may change which rows they delete."""
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from bench.deletes import commit_row_delta, write_equality_deletes, write_position_deletes
-from support.data import simple_batches, simple_rows
-from support.tables import NAME, data_files, edited_metadata, left_unchanged, make_table
+from support.data import SIMPLE, simple_batches, simple_rows
+from support.tables import NAME, adopt_files, data_files, edited_metadata, left_unchanged, make_table
 
 
 def omit_snapshot_numbers(metadata):
@@ -62,3 +63,16 @@ def test_undo_refuses_later_deletes_by_a_column_that_the_compaction_left_out(sin
 
     with left_unchanged(table):
         assert "dropped column" in sinter("undo", NAME, snapshot_id, status=1).stderr
+
+
+def test_a_position_past_the_end_of_a_file_that_needs_the_name_mapping(sinter, catalog, tmp_path):
+    table = catalog.create_table(NAME, SIMPLE)
+    paths = [tmp_path / f"{i}.parquet" for i in range(2)]
+    for path, batch in zip(paths, simple_batches(2), strict=True):
+        pq.write_table(batch.select(batch.column_names[::-1]), path)
+    adopt_files(table, paths)
+    commit_row_delta(table, [write_position_deletes(table, {file: [0, 100] for file in data_files(table)})])
+
+    assert sinter.json("compact", NAME)["rows_deleted"] == 2
+
+    assert sinter.scanned_ids(NAME) == [i for i in range(200) if i % 100]

@@ -97,6 +97,7 @@ static MUST_USE Status read_deleted_rows(const Planner *planner, Candidates file
     }
     DeletedRowsJob job = {planner->table, planner->plan->live->metadata, NULL, planner->position_deletes,
                           ARENA_NEW(scratch, DeleteObstacle, files.count)};
+    TRY(metadata_name_mapping(job.metadata, scratch, &job.mapping, err));
     Status status = deleted_rows_find(&job, data, sets, err);
     for (size_t i = 0; i < files.count; i++) {
         files.items[i]->deleted_rows = position_set_count(&sets[i], 0, INT64_MAX);
