@@ -136,7 +136,7 @@ static const Partition *share_partition(const Reading *reading, const Value *val
 static const char *only_target(Arena *arena, const DataFile *file) {
     if (file->content != CONTENT_POSITION_DELETES)
         return NULL;
-    if (file->referenced_data_file)
+    if (file->referenced_data_file && *file->referenced_data_file)
         return arena_strdup(arena, file->referenced_data_file);
     // A writer that cuts both bounds short without rounding the upper one up makes them equal too.
     const ColumnMetrics *paths = data_file_column(file, DELETED_PATH_FIELD_ID);

@@ -92,7 +92,10 @@ static MUST_USE Status run_attempts(Rewrite *rewrite, Binder *binder, Arena *are
         options->dictionary_bytes = MIN(options->dictionary_bytes, page_bytes);
         options->page_bytes = MIN(options->page_bytes, page_bytes);
         Status status = run_attempt(attempt, rewrite->groups, rewrite->count, arena, err);
-        if (status != SINTER_NO_MEMORY || tried == ATTEMPTS)
+        bool is_last = tried == ATTEMPTS;
+        for (size_t i = 0; i < rewrite->count; i++)
+            is_last |= rolling_writer_is_full(&rewrite->groups[i].writer);
+        if (status != SINTER_NO_MEMORY || is_last)
             return status;
     }
 }

@@ -6,6 +6,9 @@
 #define LARGEST_FILE 1.05
 #define LARGEST_LAST_FILE 1.1
 
+// What a commit keeps for a new file, besides its metrics and copies of its name.
+enum { BYTES_PER_OUTPUT = 1024, COPIES_OF_NAME = 3 };
+
 RollingWriter rolling_writer_make(const RewriteJob *job, GMutex *naming_lock, RewriteGroup *group,
                                   size_t group_index) {
     RollingWriter writer = {job, naming_lock, group, group_index};
@@ -27,10 +30,18 @@ void rolling_writer_clear(RollingWriter *writer) {
     writer->metrics_bytes = writer->reserved_bytes = 0;
 }
 
+bool rolling_writer_is_full(const RollingWriter *writer) {
+    return writer->metrics_bytes > budget_limit_bytes(writer->job->context->budget) / 2;
+}
+
 static MUST_USE Status begin_file(RollingWriter *writer, const RowGroupPlan *plan, Error *err) {
     const RewriteJob *job = writer->job;
-    TRY(budget_reserve(job->context->budget, writer->metrics_bytes - writer->reserved_bytes, err),
-        "keeping the metrics of %zu new files", writer->group->outputs.count);
+    if (rolling_writer_is_full(writer))
+        return FAIL(err, SINTER_NO_MEMORY,
+                    "the %zu new files of one group take half the memory to keep track of (raise --memory or "
+                    "--target-size, or take fewer files with --where)",
+                    writer->group->outputs.count);
+    TRY(budget_reserve(job->context->budget, writer->metrics_bytes - writer->reserved_bytes, err));
     writer->reserved_bytes = writer->metrics_bytes;
     writer->curve_start = (uint64_t)plan->curve_start.value;
     g_mutex_lock(writer->naming_lock);
@@ -48,7 +59,8 @@ Status rolling_writer_end_file(RollingWriter *writer, Arena *arena, Error *err) 
     size_t before_bytes = arena_size_bytes(arena);
     TRY(parquet_writer_finish(writer->file, arena, &output.metrics, err));
     VEC_PUSH(arena, &writer->group->outputs, output);
-    writer->metrics_bytes += arena_size_bytes(arena) - before_bytes;
+    writer->metrics_bytes +=
+        arena_size_bytes(arena) - before_bytes + BYTES_PER_OUTPUT + COPIES_OF_NAME * strlen(output.location);
     writer->finished_end = writer->end;
     writer->finished_input_bytes = writer->written_input_bytes;
     rolling_writer_abandon(writer);

@@ -30,6 +30,8 @@ RollingWriter rolling_writer_make(const RewriteJob *job, GMutex *naming_lock, Re
 void rolling_writer_abandon(RollingWriter *writer);
 // The same, and stops counting the outputs against the budget.
 void rolling_writer_clear(RollingWriter *writer);
+// Whether it has so many finished files that it refuses to begin another.
+bool rolling_writer_is_full(const RollingWriter *writer);
 
 // The group's outputs are allocated in `arena`.
 MUST_USE Status rolling_writer_add(RollingWriter *writer, Arena *arena, const RowGroupPlan *plan,

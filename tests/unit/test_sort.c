@@ -346,6 +346,20 @@ static void test_long_repeated_values_stay_in_a_dictionary(void) {
     g_assert_cmpint(group.outputs.items[0].metrics.file_size_bytes, <=, input.size_bytes * 11 / 10);
 }
 
+static void test_more_partitions_than_memory_can_list_are_refused_at_once(void) {
+    g_autoptr(RowFiles) files = row_files_new(TWO_COLUMNS, (ContextOptions){.memory_bytes = (size_t)2 * MB});
+    g_autoptr(LeafModel) model = leaf_model_new(files, 1);
+    leaf_model_set_style(model, 0, (LeafStyle){0});
+    leaf_model_set_style(model, 1, (LeafStyle){.longest = 5});
+    SourceFile input = leaf_model_write(model, 1, 3000, ZSTD);
+    Keys keys = {.partition_count = 1};
+    add_key(&keys, files, 1, "identity", false, false);
+    Error error, *err = &error;
+    RewriteGroup group = {&input, 1};
+    ASSERT_FAILS(try_sort(model, files->context, &keys, MB, &group, err), SINTER_NO_MEMORY, "--where");
+    g_assert_cmpuint(files->file_count, ==, 1 + group.outputs.count);
+}
+
 // The share of the files whose range of the key holds a row's value, on average.
 static double share_read(GArray *rows, size_t file_count, const Keys *keys, size_t k) {
     g_autofree const Value **lows = g_new0(const Value *, file_count),
@@ -440,6 +454,8 @@ int main(int count, char **arguments) {
     g_test_add_data_func("/sort/wide-rows/partitioned", GUINT_TO_POINTER(1),
                          test_files_keep_to_the_target_when_width_goes_with_the_key);
     g_test_add_func("/sort/long-repeated-values", test_long_repeated_values_stay_in_a_dictionary);
+    g_test_add_func("/sort/too-many-partitions",
+                    test_more_partitions_than_memory_can_list_are_refused_at_once);
     g_test_add_func("/sort/awkward-keys", test_awkward_keys_are_in_order);
     g_test_add_data_func("/sort/clusters/z-order", GUINT_TO_POINTER(CURVE_Z),
                          test_a_curve_clusters_both_columns);
