@@ -95,6 +95,24 @@ static void test_a_file_with_disputed_deletes_is_left(void) {
     g_assert_cmpint(compact(table, (CompactOptions){0}).commits, ==, 0);
 }
 
+static void test_deletes_that_name_an_empty_path_go_by_their_contents(void) {
+    g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+    const LiveFile *data = test_table_files(table)->data.items[0];
+    g_auto(RivalCommit) commit = rival_begin(table, "delete");
+    g_auto(PositionSet) positions = position_set_make(table->rival.context->budget);
+    ASSERT_OK(position_set_add(&positions, 0, err));
+    DataFile file;
+    ASSERT_OK(delete_writer_write(commit.transaction, table->arena,
+                                  &(DeletesForFile){data->location, data->partition, &positions}, 1, &file,
+                                  err));
+    file.referenced_data_file = "";
+    VEC_PUSH(table->arena, &commit.added, file);
+    rival_commit(&commit);
+    CompactResult result;
+    ASSERT_OK(test_table_compact(table, (CompactOptions){0}, &result, err));
+    g_assert_cmpint(result.rows_deleted, ==, 1);
+}
+
 static void delete_by_position(TestTable *table) {
     rival_upsert(table, BY_POSITION, IDS(0, 4, 23));
 }
@@ -355,6 +373,7 @@ int main(int count, char **arguments) {
     add_for_both_versions("removed-entries", test_removed_entries_keep_what_puts_them_back);
     add_for_both_versions("parts", test_parts_share_one_progress_bar);
     g_test_add_func("/commits/disputed", test_a_file_with_disputed_deletes_is_left);
+    g_test_add_func("/commits/empty-path", test_deletes_that_name_an_empty_path_go_by_their_contents);
     g_test_add_func("/commits/dead", test_dead_deletes_go_without_a_rewrite);
     g_test_add_func("/commits/sort-order-id", test_only_an_order_of_the_tables_is_recorded);
     g_test_add_func("/commits/parts/by-time", test_a_long_run_commits_as_it_goes);
