@@ -39,7 +39,7 @@ test-fuzz: fuzzers
 test-integration: all sanitized venv
 	@scripts/packages.sh test
 	@scripts/jars.sh build/jars
-	$(VENV)/python -m pytest --numprocesses $(JOBS) --dist loadgroup --no-loadscope-reorder $(PYTEST_ARGS)
+	$(VENV)/python -m pytest --numprocesses $(JOBS) --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: venv
 	@scripts/packages.sh lint

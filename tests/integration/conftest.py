@@ -9,6 +9,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from pyiceberg.catalog.sql import SqlCatalog
+from xdist.scheduler import LoadFileScheduling
 
 from bench.spark import attach_catalog, attach_embedded_catalog, start_spark
 from support.quirks import repair_pyiceberg
@@ -70,13 +71,24 @@ def spark(jvm, catalog, warehouse):
     return session
 
 
-@pytest.hookimpl(tryfirst=True)
+def uses_spark(test_id: str) -> bool:
+    return "/test_spark" in test_id
+
+
 def pytest_collection_modifyitems(items):
-    """Spark's tests go to one worker, so one JVM starts. They take longest, and so go first."""
-    items.sort(key=lambda item: "jvm" not in item.fixturenames)
-    for item in items:
-        if "jvm" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("spark"))
+    """Spark's tests take longest, and so go first."""
+    items.sort(key=lambda item: not uses_spark(item.nodeid))
+
+
+class OneJvmScheduling(LoadFileScheduling):
+    """Each file goes to one worker, and all of Spark's to the same. Groups fail under pytest 9.2."""
+
+    def _split_scope(self, nodeid):
+        return "spark" if uses_spark(nodeid) else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return OneJvmScheduling(config, log)
 
 
 @pytest.hookimpl(wrapper=True)
