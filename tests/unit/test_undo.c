@@ -218,7 +218,8 @@ static void test_deletes_that_would_not_fit_again_are_refused(void) {
     int64_t id = compact(backdated, (CompactOptions){0});
     g_auto(RivalCommit) commit = rival_begin(backdated, "append");
     commit.sequence_number = 1;
-    VEC_PUSH(backdated->arena, &commit.added, (DataFile){.location = "mem://old", .partition = &(Value){0}});
+    Value partition = {0};
+    VEC_PUSH(backdated->arena, &commit.added, (DataFile){.location = "mem://old", .partition = &partition});
     rival_commit(&commit);
     assert_refused(backdated, id, SINTER_UNSUPPORTED, "apply to the later file mem://old");
 
