@@ -16,6 +16,9 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET
     glib-2.0 jansson sqlite3 libzstd snappy libdeflate liblz4 libbrotlienc libbrotlidec libxxhash)
 
 add_compile_options(-O2 -g -Wall -Wextra -Wshadow -Wvla -Wno-missing-field-initializers)
+if(CMAKE_C_COMPILER_ID STREQUAL Clang AND CMAKE_C_COMPILER_VERSION VERSION_LESS 15)
+    add_compile_options(-Wno-unused-variable) # it takes a lock held by g_autoptr for one
+endif()
 add_compile_definitions(_GNU_SOURCE SINTER_VERSION="${PROJECT_VERSION}")
 if(SINTER_WERROR)
     add_compile_options(-Werror)

@@ -69,7 +69,7 @@ Status row_map_read_origins(BatchStream *stream, Buffer *out, Error *err) {
 
 Status row_map_add_origins(RowMap *map, Arena *arena, Str origins, Error *err) {
     OriginStore *store = map->origins;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
     if (!store->spill)
         TRY(spill_new(store->context, &store->spill, err));
     VEC_PUSH(arena, &map->extents,
