@@ -10,6 +10,9 @@ enum { FEWEST_MEASURED_VALUES = 256 }; // a page that is nearly all nulls says l
 // Indices take so little that the usual number of rows would make pages mostly overhead.
 enum { INDEX_PAGE_FACTOR = 4 };
 
+// Left in front of the values, so that a few levels can join them without their being copied.
+enum { LEVELS_ROOM_BYTES = 256 };
+
 PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
     Buffer empty = {.budget = budget};
     return (PageWriter){.compressor = {codecs, kernels_best(), .compressed = empty, .rival = empty},
@@ -33,6 +36,12 @@ void page_writer_clear(PageWriter *writer) {
     buffer_free(&writer->spliced);
     buffer_free(&writer->compressor.compressed);
     buffer_free(&writer->compressor.rival);
+}
+
+static Str open_values(const PageWriter *writer) {
+    const Buffer *values = &writer->values;
+    return values->size ? (Str){values->data + LEVELS_ROOM_BYTES, values->size - LEVELS_ROOM_BYTES}
+                        : (Str){0};
 }
 
 static void open_page(PageWriter *writer) {
@@ -108,20 +117,37 @@ static MUST_USE Status start_body(PageWriter *writer, const uint8_t *rep, const 
     return put_levels(&writer->body, def, count, writer->leaf->max_def, err);
 }
 
+// Adds the values to the levels in `body`.
 static MUST_USE Status put_values(PageWriter *writer, Error *err) {
     Buffer *body = &writer->body;
+    Str values = open_values(writer);
     size_t count = writer->value_count;
     if (writer->has_indices) {
         uint8_t width = (uint8_t)MAX(rle_width(writer->largest_index), 1); // some readers fail on 0
         TRY(buffer_append(body, &width, 1, err));
-        return rle_encode_indices(writer->kernels, (const uint32_t *)writer->values.data, count, width, body,
-                                  err);
+        return rle_encode_indices(writer->kernels, (const uint32_t *)values.data, count, width, body, err);
     }
     if (writer->leaf->physical != PHYSICAL_BOOLEAN)
-        return buffer_append(body, writer->values.data, writer->values.size, err);
+        return buffer_append(body, values.data, values.size, err);
     TRY(buffer_reserve(body, count / 8 + 1, err));
-    rle_pack_bits(writer->values.data, count, buffer_end(body));
+    rle_pack_bits(values.data, count, buffer_end(body));
     body->size += (count + 7) / 8;
+    return SINTER_OK;
+}
+
+static MUST_USE Status make_body(PageWriter *writer, Str *out, Error *err) {
+    TRY(start_body(writer, writer->rep.data, writer->def.size ? writer->def.data : NULL, writer->level_count,
+                   err));
+    Str levels = buffer_str(&writer->body);
+    if (!writer->has_indices && writer->leaf->physical != PHYSICAL_BOOLEAN &&
+        levels.size <= LEVELS_ROOM_BYTES) {
+        uint8_t *start =
+            memcpy(writer->values.data + LEVELS_ROOM_BYTES - levels.size, levels.data, levels.size);
+        *out = (Str){start, levels.size + open_values(writer).size};
+        return SINTER_OK;
+    }
+    TRY(put_values(writer, err));
+    *out = buffer_str(&writer->body);
     return SINTER_OK;
 }
 
@@ -136,18 +162,13 @@ static MUST_USE Status end_page(PageWriter *writer, bool is_full, Error *err) {
         return SINTER_OK;
     if (writer->value_count == 0 && writer->chunk->index_pages == 0)
         writer->has_indices = false; // the chunk may never get a dictionary
-    Str plain = buffer_str(&writer->values), body;
-    if (writer->leaf->max_def || writer->has_indices || writer->leaf->physical == PHYSICAL_BOOLEAN) {
-        TRY(start_body(writer, writer->rep.data, writer->def.size ? writer->def.data : NULL,
-                       writer->level_count, err));
-        TRY(put_values(writer, err));
-        plain = buffer_str(&writer->body);
-    }
+    Str plain, body;
+    TRY(make_body(writer, &plain, err));
     TRY(compress(writer, writer->has_indices ? HOLDS_INDICES : HOLDS_PLAIN, plain, writer->value_count, &body,
                  err));
     if (is_full && !writer->has_indices &&
         writer->value_count >= MIN(writer->level_count, FEWEST_MEASURED_VALUES))
-        writer->last_full_page = (PlainCost){writer->value_count, writer->values.size,
+        writer->last_full_page = (PlainCost){writer->value_count, open_values(writer).size,
                                              body.size + page_writer_overhead_bytes(writer->leaf)};
     return close_page(writer, body, plain.size, err);
 }
@@ -193,6 +214,8 @@ static size_t values_size(const LeafBatch *batch, const Indexing *indexing) {
 static MUST_USE Status add_part(PageWriter *writer, const LeafBatch *part, const Indexing *indexing,
                                 size_t size_bytes, Error *err) {
     TRY(add_levels(writer, part, err));
+    if (writer->values.size == 0)
+        TRY(buffer_reset(&writer->values, LEVELS_ROOM_BYTES, err));
     TRY(buffer_reserve(&writer->values, size_bytes, err));
     uint8_t *to = buffer_end(&writer->values);
     if (size_bytes && indexing) {
@@ -217,7 +240,7 @@ static MUST_USE Status add_part(PageWriter *writer, const LeafBatch *part, const
 static LeafBatch fitting_part(const PageWriter *writer, const LeafBatch *batch, const Indexing *indexing,
                               size_t *size_bytes) {
     const WriteOptions *options = writer->options;
-    size_t used = writer->values.size + writer->rep.size / 4, least = writer->level_count == 0;
+    size_t used = open_values(writer).size + writer->rep.size / 4, least = writer->level_count == 0;
     size_t room = options->page_bytes - MIN(used, options->page_bytes);
     size_t page_rows =
         options->page_rows * (indexing && !options->page_limits_are_strict ? INDEX_PAGE_FACTOR : 1);

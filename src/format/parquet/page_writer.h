@@ -25,7 +25,7 @@ typedef struct {
     size_t level_count, value_count, row_count;
     uint32_t largest_index;
     Buffer rep, def; // `def` stays empty until there is a null
-    Buffer values;   // PLAIN, with a byte for a boolean; or indices
+    Buffer values;   // after some room: PLAIN, with a byte for a boolean; or indices
     Bounds bounds;
     Buffer body, spliced;
 } PageWriter;
