@@ -17,7 +17,7 @@ static SearchReader *search_reader_new(Budget *budget) {
     Buffer empty = {.budget = budget};
     SearchReader *reader = g_new(SearchReader, 1);
     *reader = (SearchReader){codecs,
-                             key_reader_new(budget, codecs),
+                             equality_reader_new(budget, codecs),
                              leaf_reader_new(budget, codecs),
                              leaf_reader_new(budget, codecs),
                              empty,
@@ -28,7 +28,7 @@ static SearchReader *search_reader_new(Budget *budget) {
 
 void search_reader_free(void *reader) {
     SearchReader *self = reader;
-    key_reader_free(self->keys);
+    equality_reader_free(self->keys);
     leaf_reader_free(self->paths);
     leaf_reader_free(self->positions);
     codecs_free(self->codecs);

@@ -2,7 +2,7 @@
 // way to read many files on all threads. Any thread may call.
 #pragma once
 #include "table/deleted_rows.h"
-#include "table/key_reader.h"
+#include "table/equality_reader.h"
 
 // A data file.
 typedef struct {
@@ -31,7 +31,7 @@ MUST_USE Status search_run(const Search *search, size_t count, ContextTask task,
 // One thread's tools, which keep their buffers from file to file.
 typedef struct {
     Codecs *codecs;
-    KeyReader *keys;
+    EqualityReader *keys;
     LeafReader *paths, *positions;
     Buffer ages, dictionary_ages, numbers;
 } SearchReader;

@@ -48,10 +48,10 @@ static Status read_deletes(void *user, const Visit *visit, Error *err) {
     for (size_t i = 0; i < layout->leaf_count; i++)
         REQUIRE(source_has_leaf(visit->source, i), "%s lacks its key column %s",
                 plan->deletes.items[visit->file]->location, layout->leaves[i].name);
-    key_reader_start(visit->reader->keys, layout, visit->source, visit->rows);
+    equality_reader_start(visit->reader->keys, layout, visit->source, visit->rows);
     for (Keys keys;;) {
         TRY(context_check(plan->search->context, err));
-        TRY(key_reader_next(visit->reader->keys, &keys, err));
+        TRY(equality_reader_next(visit->reader->keys, &keys, err));
         if (keys.batch.level_count == 0)
             return SINTER_OK;
         TRY(store_keys(join, &keys.batch, plan->ages.items[visit->file], &visit->reader->ages, err));
@@ -132,10 +132,10 @@ static Status read_data(void *user, const Visit *visit, Error *err) {
         join,
         reader,
         {join->targets.items[visit->file], source_first_row(visit->source, visit->rows.row_group)}};
-    key_reader_start(reader->keys, join->plan->columns->layout, visit->source, visit->rows);
+    equality_reader_start(reader->keys, join->plan->columns->layout, visit->source, visit->rows);
     for (Keys keys;; probe.first_row.position += (int64_t)keys.batch.level_count) {
         TRY(context_check(join->plan->search->context, err));
-        TRY(key_reader_next(reader->keys, &keys, err));
+        TRY(equality_reader_next(reader->keys, &keys, err));
         if (keys.batch.level_count == 0)
             return SINTER_OK;
         TRY(buffer_reset(&reader->ages, keys.batch.level_count * sizeof(Age), err));

@@ -1,5 +1,6 @@
-// table/key_reader.h: the keys that equality deletes compare, from data files and delete files alike. Two
-// rows have equal keys exactly when their bytes here are equal. A KeyReader belongs to one thread at a time.
+// table/equality_reader.h: the keys that equality deletes compare, from data files and delete files alike.
+// Two rows have equal keys exactly when their bytes here are equal. An EqualityReader belongs to one thread
+// at a time.
 #pragma once
 #include "format/metadata.h"
 #include "format/parquet/source.h"
@@ -17,12 +18,12 @@ typedef struct {
     uint8_t max_def;
 } Keys;
 
-typedef struct KeyReader KeyReader;
+typedef struct EqualityReader EqualityReader;
 
-KeyReader *key_reader_new(Budget *budget, Codecs *codecs);
-void key_reader_free(KeyReader *reader);
+EqualityReader *equality_reader_new(Budget *budget, Codecs *codecs);
+void equality_reader_free(EqualityReader *reader);
 
 // `source` was opened for `layout`.
-void key_reader_start(KeyReader *reader, const Layout *layout, Source *source, RowRange rows);
+void equality_reader_start(EqualityReader *reader, const Layout *layout, Source *source, RowRange rows);
 // As leaf_reader_next.
-MUST_USE Status key_reader_next(KeyReader *reader, Keys *out, Error *err);
+MUST_USE Status equality_reader_next(EqualityReader *reader, Keys *out, Error *err);

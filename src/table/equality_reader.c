@@ -1,7 +1,7 @@
 // A key of one column is that column's batch as it comes, dictionary and all. Otherwise each row's values are
 // joined into one: for each a byte for its Kind, and then its PLAIN form. If every column has a fixed width,
 // so has the key, and zeros stand for a null or a NaN.
-#include "table/key_reader.h"
+#include "table/equality_reader.h"
 
 #include "format/parquet/values.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     size_t level, value;
 } Cursor;
 
-struct KeyReader {
+struct EqualityReader {
     Budget *budget;
     Codecs *codecs;
     const Layout *layout;
@@ -99,18 +99,18 @@ uint32_t key_layout_width(const Layout *layout) {
     return width < JOINED_BYTES ? (uint32_t)width : 0;
 }
 
-KeyReader *key_reader_new(Budget *budget, Codecs *codecs) {
-    KeyReader *reader = g_new(KeyReader, 1);
-    *reader =
-        (KeyReader){budget, codecs, NULL, g_array_new(FALSE, FALSE, sizeof(Cursor)), values_buffer(budget)};
+EqualityReader *equality_reader_new(Budget *budget, Codecs *codecs) {
+    EqualityReader *reader = g_new(EqualityReader, 1);
+    *reader = (EqualityReader){budget, codecs, NULL, g_array_new(FALSE, FALSE, sizeof(Cursor)),
+                               values_buffer(budget)};
     return reader;
 }
 
-static Cursor *cursor_at(const KeyReader *reader, size_t leaf) {
+static Cursor *cursor_at(const EqualityReader *reader, size_t leaf) {
     return &g_array_index(reader->cursors, Cursor, leaf);
 }
 
-void key_reader_free(KeyReader *reader) {
+void equality_reader_free(EqualityReader *reader) {
     for (size_t i = 0; i < reader->cursors->len; i++)
         leaf_reader_free(cursor_at(reader, i)->reader);
     g_array_unref(reader->cursors);
@@ -118,7 +118,7 @@ void key_reader_free(KeyReader *reader) {
     g_free(reader);
 }
 
-void key_reader_start(KeyReader *reader, const Layout *layout, Source *source, RowRange rows) {
+void equality_reader_start(EqualityReader *reader, const Layout *layout, Source *source, RowRange rows) {
     reader->layout = layout;
     reader->width = key_layout_width(layout);
     for (size_t i = 0; i < layout->leaf_count; i++) {
@@ -132,7 +132,7 @@ void key_reader_start(KeyReader *reader, const Layout *layout, Source *source, R
 }
 
 // How many rows every cursor can give without another batch.
-static MUST_USE Status fill_cursors(KeyReader *reader, size_t *rows, Error *err) {
+static MUST_USE Status fill_cursors(EqualityReader *reader, size_t *rows, Error *err) {
     *rows = JOINED_ROWS;
     for (size_t i = 0; i < reader->layout->leaf_count; i++) {
         Cursor *cursor = cursor_at(reader, i);
@@ -163,7 +163,7 @@ static ALWAYS_INLINE Kind take_value(Cursor *cursor, const Leaf *leaf, Str *plai
     return IS_OTHER;
 }
 
-static MUST_USE Status join_by_row(KeyReader *reader, size_t rows, Values *out, Error *err) {
+static MUST_USE Status join_by_row(EqualityReader *reader, size_t rows, Values *out, Error *err) {
     Buffer *data = &reader->joined.data;
     TRY(buffer_reset(data, 0, err));
     TRY(buffer_reset(&reader->joined.offsets, (rows + 1) * sizeof(uint32_t), err));
@@ -220,7 +220,7 @@ static void place_column(Cursor *cursor, const Leaf *leaf, Values keys, uint8_t 
     }
 }
 
-static MUST_USE Status join_by_column(KeyReader *reader, size_t rows, Values *out, Error *err) {
+static MUST_USE Status join_by_column(EqualityReader *reader, size_t rows, Values *out, Error *err) {
     rows = MIN(rows, JOINED_BYTES / reader->width);
     TRY(values_allocate(&reader->joined, reader->width, rows, rows * reader->width, out, err));
     uint8_t *to = reader->joined.data.data;
@@ -229,7 +229,7 @@ static MUST_USE Status join_by_column(KeyReader *reader, size_t rows, Values *ou
     return SINTER_OK;
 }
 
-Status key_reader_next(KeyReader *reader, Keys *out, Error *err) {
+Status equality_reader_next(EqualityReader *reader, Keys *out, Error *err) {
     out->max_def = reader->layout->leaves[0].max_def;
     if (!is_joined(reader->layout))
         return leaf_reader_next(cursor_at(reader, 0)->reader, &out->batch, err);
