@@ -51,6 +51,14 @@ void arena_free(Arena *arena) {
     g_free(arena);
 }
 
+static void release_table(void *table) {
+    g_hash_table_unref(table);
+}
+
+GHashTable *arena_hash_table(Arena *arena, GHashFunc hash, GEqualFunc equal) {
+    return arena_defer(arena, g_hash_table_new(hash, equal), release_table);
+}
+
 size_t arena_size_bytes(const Arena *arena) {
     return arena->size_bytes;
 }

@@ -333,16 +333,8 @@ static MUST_USE Status check_supported(const Metadata *metadata, Error *err) {
     return SINTER_OK;
 }
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
-static void release_table(void *table) {
-    g_hash_table_unref(table);
-}
-
 static GHashTable *partition_table_in(Arena *arena) {
-    return arena_defer(arena, g_hash_table_new(partition_key_hash, partition_key_equal), release_table);
+    return arena_hash_table(arena, partition_key_hash, partition_key_equal);
 }
 
 Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, CompactPlan *out, Error *err) {
@@ -366,7 +358,7 @@ Status compact_plan(Table *table, Arena *arena, const CompactOptions *options, C
     if (options->where)
         TRY(filter_parse(scratch, metadata->schema, options->where, &filter, err));
     TRY(table_live_files(table, head, filter, &out->live, err));
-    arena_defer(arena, out->live, release_files);
+    live_files_defer(arena, out->live);
     TRY(audit_sequence_numbers(out->live, err));
     TRY(live_files_reserve(out->live, (out->live->data.count + out->live->deletes.count) * BYTES_PER_FILE,
                            err));

@@ -61,11 +61,8 @@ Status workshop_absorb_stop(Workshop *shop, Status status, const Error *err) {
 }
 
 static const DeleteIndex *index_position_deletes(const CompactPlan *plan, Arena *arena) {
-    FileVec positions = {0};
-    for (size_t i = 0; i < plan->live->deletes.count; i++)
-        if (plan->live->deletes.items[i]->content == CONTENT_POSITION_DELETES)
-            VEC_PUSH(arena, &positions, plan->live->deletes.items[i]);
-    return delete_index_new(arena, file_list_of(positions));
+    return delete_index_new(arena,
+                            file_list_with_content(arena, plan->live->deletes, CONTENT_POSITION_DELETES));
 }
 
 // A file that was only to be merged with others would come out as it went in, on every run.

@@ -243,13 +243,9 @@ static Status build(void *operation, Draft *draft, Error *err) {
     return SINTER_OK;
 }
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
 static MUST_USE Status list_snapshot(Undo *undo, int64_t id, LiveFiles **out, Error *err) {
     TRY(table_live_files(undo->table, metadata_snapshot(undo->table->metadata, id), NULL, out, err));
-    arena_defer(undo->arena, *out, release_files);
+    live_files_defer(undo->arena, *out);
     return SINTER_OK;
 }
 

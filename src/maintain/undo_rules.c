@@ -9,13 +9,8 @@
 
 enum { BYTES_PER_FILE = 128 }; // its share of the sets, lists and indexes
 
-static void release_table(void *table) {
-    g_hash_table_unref(table);
-}
-
 static GHashTable *set_of(Arena *arena, FileList data, FileList deletes) {
-    GHashTable *set =
-        arena_defer(arena, g_hash_table_new(live_file_key_hash, live_file_key_equal), release_table);
+    GHashTable *set = arena_hash_table(arena, live_file_key_hash, live_file_key_equal);
     for (size_t i = 0; i < data.count + deletes.count; i++)
         g_hash_table_add(set, (void *)(i < data.count ? data.items[i] : deletes.items[i - data.count]));
     return set;
@@ -27,14 +22,6 @@ static FileVec missing_from(GHashTable *set, Arena *arena, FileList files) {
         if (!g_hash_table_contains(set, files.items[i]))
             VEC_PUSH(arena, &missing, files.items[i]);
     return missing;
-}
-
-static FileList of_content(Arena *arena, FileList files, FileContent content) {
-    FileVec found = {0};
-    for (size_t i = 0; i < files.count; i++)
-        if (files.items[i]->content == content)
-            VEC_PUSH(arena, &found, files.items[i]);
-    return file_list_of(found);
 }
 
 static void append_all(Arena *arena, FileVec *to, FileList files) {
@@ -54,7 +41,7 @@ Status change_between(Arena *arena, LiveFiles *before, LiveFiles *after, Change 
     out->added_deletes = missing_from(out->in_before, arena, after->deletes);
     if (!out->inputs.count && (out->outputs.count || !out->removed_deletes.count))
         return REFUSE("it replaced no file, so it is not a compaction");
-    if (of_content(arena, file_list_of(out->added_deletes), CONTENT_EQUALITY_DELETES).count)
+    if (file_list_with_content(arena, file_list_of(out->added_deletes), CONTENT_EQUALITY_DELETES).count)
         return REFUSE("it added equality deletes, which a compaction does not");
     return SINTER_OK;
 }
@@ -115,8 +102,8 @@ static MUST_USE Status rule_row_ids_remain(const Now *now, Error *err) {
 
 // A delete file for a whole partition has to be read to know whose rows it has.
 static MUST_USE Status rule_no_later_positions(const Now *now, Error *err) {
-    const DeleteIndex *index =
-        delete_index_new(now->arena, of_content(now->arena, now->later_deletes, CONTENT_POSITION_DELETES));
+    const DeleteIndex *index = delete_index_new(
+        now->arena, file_list_with_content(now->arena, now->later_deletes, CONTENT_POSITION_DELETES));
     FileVec reached = {0};
     for (size_t i = 0; i < now->swapped.count; i++)
         if (delete_index_find(index, now->swapped.items[i]))
@@ -138,7 +125,7 @@ static MUST_USE Status rule_no_later_positions(const Now *now, Error *err) {
 
 // One that is newer than the compaction reaches both sides alike, unless rows changed partition.
 static MUST_USE Status rule_later_keys_apply_alike(const Now *now, Error *err) {
-    FileList keys = of_content(now->arena, now->later_deletes, CONTENT_EQUALITY_DELETES);
+    FileList keys = file_list_with_content(now->arena, now->later_deletes, CONTENT_EQUALITY_DELETES);
     bool rows_moved = false;
     for (size_t i = 0; i < now->swapped.count; i++)
         rows_moved |=
@@ -170,7 +157,7 @@ static bool has_dropped_key(const Now *now, const LiveFile *deletes) {
 }
 
 static MUST_USE Status rule_later_keys_are_on_both_sides(const Now *now, Error *err) {
-    FileList keys = of_content(now->arena, now->later_deletes, CONTENT_EQUALITY_DELETES);
+    FileList keys = file_list_with_content(now->arena, now->later_deletes, CONTENT_EQUALITY_DELETES);
     FileVec doubtful = {0};
     for (size_t i = 0; i < keys.count; i++)
         if (has_dropped_key(now, keys.items[i]))
@@ -230,7 +217,7 @@ static FileList find_restored(const Now *now, FileList redeleted) {
 
 static MUST_USE Status rule_restored_keys_reach_no_others(const Now *now, FileList restored, Error *err) {
     const DeleteIndex *index =
-        delete_index_new(now->arena, of_content(now->arena, restored, CONTENT_EQUALITY_DELETES));
+        delete_index_new(now->arena, file_list_with_content(now->arena, restored, CONTENT_EQUALITY_DELETES));
     for (size_t i = 0; i < now->data.count; i++) {
         const LiveFile *file = now->data.items[i], *found = delete_index_find(index, file);
         if (found && !g_hash_table_contains(now->change->in_before, file) && !change_added(now->change, file))

@@ -16,15 +16,11 @@ struct CommitOrder {
     GHashTable *expired; // snapshot id to a negative time
 };
 
-static void release_table(void *table) {
-    g_hash_table_unref(table);
-}
-
 CommitOrder *commit_order_new(Arena *arena, const LiveFiles *files) {
     const Metadata *metadata = files->metadata;
     CommitOrder *order = ARENA_NEW(arena, CommitOrder, 1);
     *order = (CommitOrder){arena, metadata, ARENA_NEW(arena, int64_t, metadata->snapshots.count),
-                           arena_defer(arena, g_hash_table_new(g_int64_hash, g_int64_equal), release_table)};
+                           arena_hash_table(arena, g_int64_hash, g_int64_equal)};
     for (size_t i = 0; i < metadata->snapshots.count; i++)
         order->times_ms[i] = CLAMP(metadata->snapshots.items[i].timestamp_ms, 0, INT64_MAX / 2);
 

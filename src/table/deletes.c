@@ -26,14 +26,6 @@ typedef struct {
     const Scope *items[SCOPES_PER_FILE];
 } Scopes;
 
-static void release_table(void *table) {
-    g_hash_table_unref(table);
-}
-
-static GHashTable *table_in(Arena *arena, GHashFunc hash, GEqualFunc equal) {
-    return arena_defer(arena, g_hash_table_new(hash, equal), release_table);
-}
-
 static Scope *scope_new(DeleteIndex *index, Arena *arena) {
     Scope *scope = ARENA_NEW(arena, Scope, 1);
     scope->number = index->scopes.count;
@@ -94,10 +86,10 @@ const DeleteIndex *delete_index_new(Arena *arena, FileList deletes) {
     index->files = (FileList){ARENA_NEW(arena, const LiveFile *, deletes.count), deletes.count};
     index->scope_of = ARENA_NEW(arena, Scope *, deletes.count);
     index->global_equality = scope_new(index, arena);
-    index->equality_by_partition = table_in(arena, partition_key_hash, partition_key_equal);
-    index->positions_by_partition = table_in(arena, partition_key_hash, partition_key_equal);
-    index->positions_by_file = table_in(arena, location_key_hash, g_str_equal);
-    index->vectors_by_file = table_in(arena, location_key_hash, g_str_equal);
+    index->equality_by_partition = arena_hash_table(arena, partition_key_hash, partition_key_equal);
+    index->positions_by_partition = arena_hash_table(arena, partition_key_hash, partition_key_equal);
+    index->positions_by_file = arena_hash_table(arena, location_key_hash, g_str_equal);
+    index->vectors_by_file = arena_hash_table(arena, location_key_hash, g_str_equal);
     for (size_t i = 0; i < deletes.count; i++) {
         index->files.items[i] = deletes.items[i];
         index->scope_of[i] = scope_for(index, arena, deletes.items[i]);
@@ -161,18 +153,6 @@ AppliedDeletes delete_index_look_up(const DeleteIndex *index, const LiveFile *da
     Scopes scopes = scopes_of(index, data);
     return (AppliedDeletes){reaching(scopes.items[OWN], data), reaching(scopes.items[POSITIONS], data),
                             reaching(scopes.items[EQUALITY], data), reaching(scopes.items[GLOBAL], data)};
-}
-
-FileList delete_index_applying(const DeleteIndex *index, const LiveFile *data, Arena *arena) {
-    AppliedDeletes applied = delete_index_look_up(index, data);
-    const FileList lists[] = {applied.own, applied.positions, applied.equality, applied.global};
-    size_t count =
-        applied.own.count + applied.positions.count + applied.equality.count + applied.global.count;
-    FileList all = {ARENA_NEW(arena, const LiveFile *, count)};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
-        for (size_t j = 0; j < lists[i].count; j++)
-            all.items[all.count++] = lists[i].items[j];
-    return all;
 }
 
 const LiveFile *delete_index_find(const DeleteIndex *index, const LiveFile *data) {

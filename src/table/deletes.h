@@ -19,8 +19,7 @@ typedef struct {
 
 // Allocates nothing, and takes time logarithmic in the number of delete files.
 AppliedDeletes delete_index_look_up(const DeleteIndex *index, const LiveFile *data);
-// The same as one list.
-FileList delete_index_applying(const DeleteIndex *index, const LiveFile *data, Arena *arena);
+
 // One of them, or NULL.
 const LiveFile *delete_index_find(const DeleteIndex *index, const LiveFile *data);
 

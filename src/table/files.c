@@ -95,12 +95,28 @@ uint64_t file_list_hash(FileList files) {
     return hash;
 }
 
+FileList file_list_with_content(Arena *arena, FileList files, FileContent content) {
+    FileVec found = {0};
+    for (size_t i = 0; i < files.count; i++)
+        if (files.items[i]->content == content)
+            VEC_PUSH(arena, &found, files.items[i]);
+    return file_list_of(found);
+}
+
 gboolean live_file_key_equal(const void *a, const void *b) {
     const LiveFile *left = a, *right = b;
     return left == right ||
            (left->content == right->content && offset_of(left) == offset_of(right) &&
             left->sequence_number == right->sequence_number && strcmp(left->location, right->location) == 0 &&
             partition_key_equal(left->partition, right->partition));
+}
+
+static void release_files(void *files) {
+    live_files_free(files);
+}
+
+LiveFiles *live_files_defer(Arena *arena, LiveFiles *files) {
+    return arena_defer(arena, files, release_files);
 }
 
 Status live_files_reserve(LiveFiles *files, size_t size_bytes, Error *err) {

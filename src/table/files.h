@@ -63,6 +63,9 @@ typedef struct {
 // Of the files as a set, whatever their order; 0 for none.
 uint64_t file_list_hash(FileList files);
 
+// Those of `files` that have this content, in their order.
+FileList file_list_with_content(Arena *arena, FileList files, FileContent content);
+
 typedef VEC(const LiveFile *) FileVec;
 
 static inline FileList file_list_of(FileVec files) {
@@ -89,6 +92,8 @@ MUST_USE Status table_live_files(Table *table, const Snapshot *snapshot, const F
 MUST_USE Status table_files_in(Table *table, ManifestFiles manifests, LiveFiles **out, Error *err);
 void live_files_free(LiveFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LiveFiles, live_files_free)
+// Frees them with the arena. Returns `files`.
+LiveFiles *live_files_defer(Arena *arena, LiveFiles *files);
 
 // For a GHashTable whose keys are locations: g_str_hash is slow on text this long.
 guint location_key_hash(const void *location);

@@ -88,10 +88,6 @@ static void choose_metadata(Head *head, ManifestFiles manifests) {
     }
 }
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
 static void look_up_contents(Head *head) {
     for (size_t i = 0; i < head->manifests.count; i++)
         head->contents[i] = g_hash_table_lookup(head->known, head->manifests.items[i].location);
@@ -106,7 +102,7 @@ static MUST_USE Status learn(Head *head, ManifestFiles manifests, Error *err) {
     LiveFiles *files = NULL;
     TRY(table_files_in(&view, manifests, &files, err));
     HeadListing *listing = listing_new(head);
-    remember_all(head, arena_defer(listing->arena, files, release_files), listing);
+    remember_all(head, live_files_defer(listing->arena, files), listing);
     look_up_contents(head);
     return SINTER_OK;
 }

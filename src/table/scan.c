@@ -118,14 +118,10 @@ static const Filter *pruning_filter(const ScanPlan *plan) {
     return plan->filter;
 }
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
 static MUST_USE Status plan_files(ScanPlan *plan, Arena *arena, Error *err) {
     LiveFiles *live = NULL;
     TRY(table_live_files(plan->table, plan->snapshot, pruning_filter(plan), &live, err));
-    arena_defer(arena, live, release_files);
+    live_files_defer(arena, live);
     plan->deletes = delete_index_new(arena, live->deletes);
     plan->files = live_files_in_commit_order(live, arena);
     for (size_t i = 0; i < plan->files.count; i++) {

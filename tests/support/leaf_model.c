@@ -160,7 +160,7 @@ const LeafBatch *leaf_model_add_rows(LeafModel *model, size_t count) {
 SourceFile leaf_model_write(LeafModel *model, size_t row_groups, size_t rows_each, const char *properties) {
     Error error, *err = &error;
     RowFiles *files = model->files;
-    const char *location = arena_printf(files->arena, "%s/%zu.parquet", files->folder, files->file_count++);
+    const char *location = row_files_name(files);
     WriteOptions options = leaf_model_options(model, properties);
     g_autoptr(Upload) upload = NULL;
     ASSERT_OK(store_begin_upload(files->store, location, &upload, err));

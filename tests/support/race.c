@@ -11,7 +11,7 @@ TestTable *fragmented(TestTableOptions options) {
     return table;
 }
 
-static void intervene(void *user, const char *call, G_GNUC_UNUSED const char *location) {
+void race_intervene(void *user, const char *call, G_GNUC_UNUSED const char *location) {
     Race *race = user;
     if (race->times > 0 && strcmp(call, race->call) == 0) {
         race->times--;
@@ -20,7 +20,7 @@ static void intervene(void *user, const char *call, G_GNUC_UNUSED const char *lo
 }
 
 Status race_run(Race *race, CompactOptions options, Error *err) {
-    race->table->us.faults = (Faults){.before = intervene, .user = race};
+    race->table->us.faults = (Faults){.before = race_intervene, .user = race};
     Status status = test_table_compact(race->table, options, &race->result, err);
     race->table->us.faults = (Faults){0};
     return status;

@@ -18,6 +18,8 @@ extern const char *const MOMENTS[2];
 // Four commits, each with a file of five rows in both of two partitions: 0 to 4 are in the first, 5 to 9 in
 // the second, 10 to 14 in the first, and so on.
 TestTable *fragmented(TestTableOptions options);
+// For Faults.before, with a Race as the user.
+void race_intervene(void *user, const char *call, const char *location);
 MUST_USE Status race_run(Race *race, CompactOptions options, Error *err);
 // The compaction succeeds, and leaves the right rows and no litter.
 CompactResult race_win(Race race, CompactOptions options);

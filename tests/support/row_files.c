@@ -47,12 +47,21 @@ const Cell *row_files_parse(RowFiles *files, const char *row) {
     return to_cell(files->arena, &files->schema.root, parse_json(files->arena, row)).children;
 }
 
+const char *row_files_name(RowFiles *files) {
+    return arena_printf(files->arena, "%s/%zu.parquet", files->folder, files->file_count++);
+}
+
+const char *row_files_name_output(void *files, G_GNUC_UNUSED size_t group,
+                                  G_GNUC_UNUSED const Value *partition) {
+    return row_files_name(files);
+}
+
 SourceFile row_files_write(RowFiles *files, const char *rows, const char *properties) {
     Arena *arena = files->arena;
     WriteOptions options;
     ASSERT_OK(write_options_parse(arena, files->layout, parse_json(arena, properties ? properties : "{}"),
                                   &options, err));
-    const char *location = arena_printf(arena, "%s/%zu.parquet", files->folder, files->file_count++);
+    const char *location = row_files_name(files);
     g_autoptr(Upload) upload = NULL;
     ASSERT_OK(store_begin_upload(files->store, location, &upload, err));
     g_autoptr(ParquetWriter) writer = parquet_writer_new(files->context, files->layout, &options, upload);

@@ -18,6 +18,11 @@ RowFiles *row_files_new(const char *fields, ContextOptions options);
 void row_files_free(RowFiles *files);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RowFiles, row_files_free)
 
+// Names the next file in the folder.
+const char *row_files_name(RowFiles *files);
+// The same as a RewriteJob's name_output, whose user is the RowFiles.
+const char *row_files_name_output(void *files, size_t group, const Value *partition);
+
 // The cells of one row.
 const Cell *row_files_parse(RowFiles *files, const char *row);
 // `rows` are separated by commas, and row groups by semicolons. `properties` is a table's, or NULL.

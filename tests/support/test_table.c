@@ -86,17 +86,13 @@ Status test_table_compact(TestTable *table, CompactOptions options, CompactResul
     return status ? status : compact_table(table->us.table, table->arena, &options, out, failure);
 }
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
 LiveFiles *test_table_files(TestTable *table) {
     const Snapshot *head;
     LiveFiles *files = NULL;
     ASSERT_OK(table_refresh(table->rival.table, err));
     ASSERT_OK(metadata_head(table->rival.table->metadata, NULL, &head, err));
     ASSERT_OK(table_live_files(table->rival.table, head, NULL, &files, err));
-    return arena_defer(table->arena, files, release_files);
+    return live_files_defer(table->arena, files);
 }
 
 static Ids read_ids(TestTable *table, FileList files) {
@@ -194,7 +190,7 @@ size_t test_table_count_litter(TestTable *table) {
         const Snapshot *snapshot = &rival->metadata->snapshots.items[s];
         LiveFiles *files = NULL;
         ASSERT_OK(table_live_files(rival, snapshot, NULL, &files, err));
-        arena_defer(scratch, files, release_files);
+        live_files_defer(scratch, files);
         g_hash_table_add(reached, (void *)snapshot->manifest_list);
         for (size_t i = 0; i < files->manifests.count; i++)
             g_hash_table_add(reached, (void *)files->manifests.items[i].location);

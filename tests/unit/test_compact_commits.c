@@ -74,19 +74,25 @@ static void test_dead_deletes_go_without_a_rewrite(void) {
     g_assert_cmpuint(count_deletes(table), ==, 1);
 }
 
+// Deletes the first row of `data`, which the delete file calls `path` and its manifest entry `referenced`.
+static void delete_first_row(TestTable *table, const LiveFile *data, const char *path,
+                             const char *referenced) {
+    g_auto(RivalCommit) commit = rival_begin(table, "delete");
+    g_auto(PositionSet) positions = position_set_make(table->rival.context->budget);
+    ASSERT_OK(position_set_add(&positions, 0, err));
+    DeletesForFile wanted = {path, data->partition, &positions};
+    DataFile file;
+    ASSERT_OK(delete_writer_write(commit.transaction, table->arena, &wanted, 1, &file, err));
+    file.referenced_data_file = referenced;
+    VEC_PUSH(table->arena, &commit.added, file);
+    rival_commit(&commit);
+}
+
 // The manifest names the data file in full, so only reading the deletes shows that they do not.
 static void test_a_file_with_disputed_deletes_is_left(void) {
     g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
     const LiveFile *disputed = test_table_files(table)->data.items[0];
-    g_auto(RivalCommit) commit = rival_begin(table, "delete");
-    g_auto(PositionSet) positions = position_set_make(table->rival.context->budget);
-    ASSERT_OK(position_set_add(&positions, 0, err));
-    DeletesForFile wanted = {disputed->location + strlen("mem://bucket"), disputed->partition, &positions};
-    DataFile file;
-    ASSERT_OK(delete_writer_write(commit.transaction, table->arena, &wanted, 1, &file, err));
-    file.referenced_data_file = disputed->location;
-    VEC_PUSH(table->arena, &commit.added, file);
-    rival_commit(&commit);
+    delete_first_row(table, disputed, disputed->location + strlen("mem://bucket"), disputed->location);
     CompactResult result = compact(table, (CompactOptions){0});
     g_assert_cmpint(result.files_in, ==, 7);
     g_assert_cmpuint(result.plan.skipped.count, ==, 1);
@@ -98,16 +104,7 @@ static void test_a_file_with_disputed_deletes_is_left(void) {
 static void test_deletes_that_name_an_empty_path_go_by_their_contents(void) {
     g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
     const LiveFile *data = test_table_files(table)->data.items[0];
-    g_auto(RivalCommit) commit = rival_begin(table, "delete");
-    g_auto(PositionSet) positions = position_set_make(table->rival.context->budget);
-    ASSERT_OK(position_set_add(&positions, 0, err));
-    DataFile file;
-    ASSERT_OK(delete_writer_write(commit.transaction, table->arena,
-                                  &(DeletesForFile){data->location, data->partition, &positions}, 1, &file,
-                                  err));
-    file.referenced_data_file = "";
-    VEC_PUSH(table->arena, &commit.added, file);
-    rival_commit(&commit);
+    delete_first_row(table, data, data->location, "");
     CompactResult result;
     ASSERT_OK(test_table_compact(table, (CompactOptions){0}, &result, err));
     g_assert_cmpint(result.rows_deleted, ==, 1);

@@ -161,12 +161,6 @@ static void test_only_untouched_pages_are_offered_for_copying(void) {
     }
 }
 
-static const char *name_output(void *files, G_GNUC_UNUSED size_t group,
-                               G_GNUC_UNUSED const Value *partition) {
-    RowFiles *self = files;
-    return arena_printf(self->arena, "%s/%zu.parquet", self->folder, self->file_count++);
-}
-
 // People delete rows to be rid of them, so not even a dictionary or a bound may keep their values.
 static void test_a_rewrite_leaves_no_trace_of_a_deleted_value(void) {
     const char *plain =
@@ -184,8 +178,8 @@ static void test_a_rewrite_leaves_no_trace_of_a_deleted_value(void) {
     input.deleted = &deleted;
     const SourceFile inputs[] = {input, input};
     WriteOptions options = leaf_model_options(model, plain);
-    RewriteJob job = {files->context, files->store, files->layout, NULL,
-                      &options,       INT32_MAX,    name_output,   files};
+    RewriteJob job = {files->context, files->store, files->layout,         NULL,
+                      &options,       INT32_MAX,    row_files_name_output, files};
     for (size_t count = 1; count <= 2; count++) {
         RewriteGroup group = {inputs, count};
         g_auto(Buffer) bytes = {.budget = files->context->budget};

@@ -16,11 +16,6 @@ typedef struct {
     bool no_shortcuts;
 } Settings;
 
-static const char *name_output(void *user, G_GNUC_UNUSED size_t group, G_GNUC_UNUSED const Value *partition) {
-    RowFiles *files = user;
-    return arena_printf(files->arena, "%s/%zu.parquet", files->folder, files->file_count++);
-}
-
 static MUST_USE Status try_rewrite(LeafModel *model, Settings settings, RewriteGroup *group, Error *err) {
     RowFiles *files = model->files;
     g_autoptr(Context) context = context_new(settings.context);
@@ -31,7 +26,7 @@ static MUST_USE Status try_rewrite(LeafModel *model, Settings settings, RewriteG
                       NULL,
                       &options,
                       settings.target_size_bytes ? settings.target_size_bytes : (int64_t)512 * MB,
-                      name_output,
+                      row_files_name_output,
                       files,
                       settings.no_shortcuts};
     Status status = rewrite_groups(&job, files->arena, group, 1, err);
@@ -207,7 +202,7 @@ static void test_pages_start_with_rows_wherever_batches_end(gconstpointer proper
         ASSERT_OK(chunk_writer_encode(encoder, &(ChunkJob){layout, &options, advisor, i, &ragged.stream},
                                       &chunks[i], err));
     }
-    const char *location = name_output(files, 0, NULL);
+    const char *location = row_files_name(files);
     g_autoptr(Upload) upload = NULL;
     ASSERT_OK(store_begin_upload(files->store, location, &upload, err));
     g_autoptr(ParquetWriter) writer = parquet_writer_new(files->context, layout, &options, upload);

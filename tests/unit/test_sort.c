@@ -31,11 +31,6 @@ typedef struct {
     bool is_marked;
 } Row;
 
-static const char *name_output(void *user, G_GNUC_UNUSED size_t group, G_GNUC_UNUSED const Value *partition) {
-    RowFiles *files = user;
-    return arena_printf(files->arena, "%s/%zu.parquet", files->folder, files->file_count++);
-}
-
 static const Type *type_of_column(const RowFiles *files, int32_t id) {
     return &schema_find_id(&files->schema, id)->field->type;
 }
@@ -126,8 +121,8 @@ static MUST_USE Status try_sort(LeafModel *model, Context *context, const Keys *
     group->new_spec = spec.field_count ? &spec : NULL;
     group->order = order.field_count ? &order : NULL;
     WriteOptions options = leaf_model_options(model, ZSTD);
-    RewriteJob job = {context,  files->store,      files->layout, NULL,
-                      &options, target_size_bytes, name_output,   files};
+    RewriteJob job = {context,  files->store,      files->layout,         NULL,
+                      &options, target_size_bytes, row_files_name_output, files};
     Status status = rewrite_groups(&job, files->arena, group, 1, err);
     group->new_spec = NULL;
     group->order = NULL;
@@ -146,13 +141,8 @@ static RewriteGroup sort(LeafModel *model, ContextOptions options, const Keys *k
 }
 
 static PositionSet *new_sets(RowFiles *files, size_t count) {
-    PositionSet *sets = ARENA_NEW(files->arena, PositionSet, count);
     Budget *budget = arena_defer(files->arena, budget_new(SIZE_MAX), (void (*)(void *))budget_free);
-    for (size_t i = 0; i < count; i++) {
-        sets[i] = position_set_make(budget);
-        arena_defer(files->arena, &sets[i], (void (*)(void *))position_set_clear);
-    }
-    return sets;
+    return position_sets_new(files->arena, budget, count);
 }
 
 static const PositionSet *random_positions(LeafModel *model, int64_t end, double share) {

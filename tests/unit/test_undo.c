@@ -117,10 +117,6 @@ static void test_the_parts_of_a_run_are_undone_one_by_one(void) {
 
 // ---- Refusals
 
-static void release_files(void *files) {
-    live_files_free(files);
-}
-
 static const LiveFile *file_of(TestTable *table, size_t snapshots_back) {
     const LiveFiles *files = test_table_files(table);
     const Snapshot *snapshot = files->snapshot;
@@ -128,7 +124,7 @@ static const LiveFile *file_of(TestTable *table, size_t snapshots_back) {
         snapshot = metadata_snapshot(files->metadata, snapshot->parent_id);
     LiveFiles *then = NULL;
     ASSERT_OK(table_live_files(table->rival.table, snapshot, NULL, &then, err));
-    return ((LiveFiles *)arena_defer(table->arena, then, release_files))->data.items[0];
+    return live_files_defer(table->arena, then)->data.items[0];
 }
 
 static void delete_in_partition(TestTable *table) {
@@ -234,16 +230,8 @@ static void test_deletes_that_would_not_fit_again_are_refused(void) {
 
 // ---- Races and faults
 
-static void intervene(void *user, const char *call, G_GNUC_UNUSED const char *location) {
-    Race *race = user;
-    if (race->times > 0 && strcmp(call, race->call) == 0) {
-        race->times--;
-        race->move(race->table);
-    }
-}
-
 static MUST_USE Status race_undo(Race race, int64_t id) {
-    race.table->us.faults = (Faults){.before = intervene, .user = &race};
+    race.table->us.faults = (Faults){.before = race_intervene, .user = &race};
     Status status = try_undo(race.table, (UndoOptions){id}, &(UndoResult){0});
     race.table->us.faults = (Faults){0};
     return status;

@@ -90,9 +90,8 @@ static bool is_top_level_long(const Leaf *leaf) {
 
 // Whether this is a column of row lineage whose nulls stand for what the file's manifest entry says.
 static bool inherits(const LeafReader *reader) {
-    int32_t id = reader->leaf->field->id;
-    return (id == FIELD_ID_ROW_ID || id == FIELD_ID_LAST_UPDATED_SEQUENCE) &&
-           is_top_level_long(reader->leaf) && reader->source->file.first_row_id.present;
+    return field_is_lineage(reader->leaf->field) && is_top_level_long(reader->leaf) &&
+           reader->source->file.first_row_id.present;
 }
 
 // Whether the values just count rows, so that nothing is read.

@@ -90,11 +90,9 @@ static bool blame_equality_share(const Planner *planner, Shelf *const *shelves, 
 static MUST_USE Status read_deleted_rows(const Planner *planner, Candidates files, Error *err) {
     g_autoptr(Arena) scratch = arena_new();
     FileList data = {ARENA_NEW(scratch, const LiveFile *, files.count), files.count};
-    PositionSet *sets = ARENA_NEW(scratch, PositionSet, files.count);
-    for (size_t i = 0; i < files.count; i++) {
+    PositionSet *sets = position_sets_new(scratch, planner->table->context->budget, files.count);
+    for (size_t i = 0; i < files.count; i++)
         data.items[i] = files.items[i]->file;
-        sets[i] = position_set_make(planner->table->context->budget);
-    }
     DeletedRowsJob job = {planner->table, planner->plan->live->metadata, NULL, planner->position_deletes,
                           ARENA_NEW(scratch, DeleteObstacle, files.count)};
     TRY(metadata_name_mapping(job.metadata, scratch, &job.mapping, err));
@@ -102,7 +100,6 @@ static MUST_USE Status read_deleted_rows(const Planner *planner, Candidates file
     for (size_t i = 0; i < files.count; i++) {
         files.items[i]->deleted_rows = position_set_count(&sets[i], 0, INT64_MAX);
         files.items[i]->is_disputed = job.disputes[i].reason != NULL;
-        position_set_clear(&sets[i]);
     }
     return status;
 }
@@ -142,11 +139,8 @@ static void set_disputed_aside(Planner *planner, Shelf *shelf) {
 }
 
 Status count_position_deletes(Planner *planner, Error *err) {
-    FileList deletes = planner->plan->live->deletes;
-    FileList positions = {ARENA_NEW(planner->scratch, const LiveFile *, deletes.count)};
-    for (size_t i = 0; i < deletes.count; i++)
-        if (deletes.items[i]->content == CONTENT_POSITION_DELETES)
-            positions.items[positions.count++] = deletes.items[i];
+    FileList positions =
+        file_list_with_content(planner->scratch, planner->plan->live->deletes, CONTENT_POSITION_DELETES);
     planner->position_deletes = delete_index_new(planner->scratch, positions);
     for (size_t i = 0; i < planner->shelves.count; i++) {
         TRY(count_deleted_rows(planner, planner->shelves.items[i], err));
