@@ -107,7 +107,7 @@ format: venv all
 	cd console && $(NODE)/prettier --log-level warn --write src *.html *.js
 
 fuzz: fuzzers
-	@scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	@JOBS=$(JOBS) scripts/fuzz.sh build/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 bench:
 	@scripts/packages.sh bench
