@@ -1,5 +1,6 @@
 #include "format/codec.h"
 #include "format/metadata_edit.h"
+#include "format/metadata_folders.h"
 #include "store/location.h"
 
 #include <stdlib.h>
@@ -253,8 +254,8 @@ Status metadata_check_writable(const Metadata *metadata, Error *err) {
 }
 
 const char *metadata_folder(const Metadata *metadata, Arena *arena) {
-    const char *chosen = metadata_property(metadata, "write.metadata.path");
-    return chosen && chosen[0] ? chosen : location_join(arena, metadata->location, "metadata");
+    return metadata_folder_named_by(metadata, arena, "write.metadata.path")
+               ?: location_join(arena, metadata->location, "metadata");
 }
 
 Status metadata_encode(Metadata *metadata, const char *stem, Buffer *scratch, Str *out, Error *err) {

@@ -4,7 +4,11 @@
 
 typedef VEC(const char *) Folders;
 
-// Its location, and then wherever its properties send data and metadata. They point into the metadata.
+// Results point into the metadata or the arena.
+
+// The folder that a property such as `write.data.path` names, or NULL. A relative one is under the location.
+const char *metadata_folder_named_by(const Metadata *metadata, Arena *arena, const char *key);
+// Its location, and then wherever its properties send data and metadata.
 Folders metadata_folders(const Metadata *metadata, Arena *arena);
 // The table's folder as far as the name of a metadata file tells it.
 const char *metadata_file_home(Arena *arena, const char *file);

@@ -1,6 +1,7 @@
 // Sweeps one table. What it refers to is read both before the listing, which must then show all of it, and
 // after, when it may have grown.
 #include "catalog/driver.h"
+#include "format/data_paths.h"
 #include "maintain/guards.h"
 #include "maintain/orphans/sweep.h"
 #include "store/location.h"
@@ -18,6 +19,7 @@ typedef struct {
     Territory territory;
     const Area *area; // being listed
     Area metadata_area;
+    DataPaths data_paths;
     Reach *reach, *others; // what the table refers to, and what others need
     Metadata *reviewed;    // the latest version in `reach`
     HashMap keys;
@@ -106,12 +108,13 @@ static bool is_in_metadata_folder(const TableSweep *self) {
            !strchr(self->place.path->str + strlen(self->metadata_area.path), '/');
 }
 
-// Outside the table's location a folder may have other uses, so only what a table writes is considered there.
+// Outside the table's location a folder may have other uses, so only what it could write is considered there.
 static bool may_be_orphan(const TableSweep *self, const char *path) {
     bool is_of_a_table =
         path_is_table_file(path) || is_metadata_file(path) || g_str_has_suffix(path, ".puffin");
     return !path_is_hidden(path, self->table->metadata) && !path_is_spared(path) &&
-           (self->area == self->territory.items || is_of_a_table);
+           (self->area == self->territory.items ||
+            (is_of_a_table && !data_paths_show_another_owner(&self->data_paths, path)));
 }
 
 // Our records and Hadoop's checksums, whose loss costs nothing once they are old.
@@ -217,6 +220,7 @@ static MUST_USE Status find_orphans(TableSweep *self, Arena *arena, Error *err) 
     if (!catalog_identity(table->catalog)) // so there is no telling who else writes to a folder outside it
         self->territory.count = 1;
     self->metadata_area = places_area(sweep->places, arena, metadata_folder(table->metadata, arena));
+    self->data_paths = data_paths_of(table->metadata, arena);
     self->flink_jobs = flink_job_ids(arena, table->metadata);
     self->reach =
         reach_new(arena, &(ReachOptions){table->context, sweep->places, .visit = expect, .user = self});

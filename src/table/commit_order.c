@@ -1,6 +1,6 @@
 #include "table/commit_order.h"
 
-#include "store/location.h"
+#include "format/data_paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -76,7 +76,7 @@ static bool take_number(const char **at, int64_t *out) {
 }
 
 bool commit_position_parse(const char *location, CommitPosition *out) {
-    const char *at = location_name(location);
+    const char *at = data_paths_given_name(location);
     if (!g_str_has_prefix(at, NAME_PREFIX))
         return false;
     at += strlen(NAME_PREFIX);

@@ -1,5 +1,6 @@
 #include "table/transaction.h"
 
+#include "format/data_paths.h"
 #include "store/location.h"
 #include "table/conflicts.h"
 #include "table/manifests.h"
@@ -20,7 +21,8 @@ struct Transaction {
     Table *table;
     Metadata *first;
     Arena *arena;
-    const char *branch, *run_id, *data_folder;
+    const char *branch, *run_id;
+    DataPaths data_paths;
     json_t *described;
     int64_t snapshot_id, timeout_ms;
     size_t data_file_count, manifest_count, attempt_count;
@@ -40,16 +42,6 @@ Status transaction_find_head(const Metadata *metadata, const char *branch, const
     return metadata_head(metadata, branch, out, err);
 }
 
-static const char *find_data_folder(const Metadata *metadata, Arena *arena) {
-    static const char *const KEYS[] = {"write.data.path", "write.folder-storage.path"};
-    for (size_t i = 0; i < G_N_ELEMENTS(KEYS); i++) {
-        const char *chosen = metadata_property(metadata, KEYS[i]);
-        if (chosen && chosen[0])
-            return chosen;
-    }
-    return location_join(arena, metadata->location, "data");
-}
-
 static int64_t new_snapshot_id(const Table *table) {
     int64_t id = 0;
     while (id == 0 || metadata_snapshot(table->metadata, id))
@@ -67,7 +59,7 @@ static Transaction *transaction_new(Table *table, const char *branch, int64_t ti
         .arena = arena,
         .branch = arena_strdup(arena, branch ? branch : MAIN_BRANCH),
         .run_id = run_id,
-        .data_folder = find_data_folder(table->metadata, arena),
+        .data_paths = data_paths_of(table->metadata, arena),
         .described = json_pack("{ss ss ss}", "engine-name", "sinter", "engine-version", SINTER_VERSION,
                                "sinter.run-id", run_id),
         .snapshot_id = new_snapshot_id(table),
@@ -184,12 +176,12 @@ static const char *claim(Transaction *transaction, GHashTable *set, const char *
 const char *transaction_name_prefixed_file(Transaction *transaction, const PartitionSpec *spec,
                                            const Value *partition, const char *prefix, FileFormat format) {
     g_autoptr(Arena) scratch = arena_new();
-    const char *folder = transaction->data_folder;
-    if (!partition_spec_is_unpartitioned(spec))
-        folder = location_join(scratch, folder, partition_path(scratch, spec, partition));
+    const char *folders =
+        partition_spec_is_unpartitioned(spec) ? NULL : partition_path(scratch, spec, partition);
     const char *name = arena_printf(scratch, "%s%s-%05zu.%s", prefix, transaction->run_id,
                                     transaction->data_file_count++, file_format_extension(format));
-    return claim(transaction, transaction->data_files, location_join(scratch, folder, name));
+    return claim(transaction, transaction->data_files,
+                 data_paths_locate(&transaction->data_paths, scratch, folders, name));
 }
 
 const char *transaction_name_data_file(Transaction *transaction, const PartitionSpec *spec,
@@ -202,7 +194,7 @@ const char *transaction_name_puffin_file(Transaction *transaction) {
     const char *name =
         arena_printf(scratch, "deletes-%s-%05zu.puffin", transaction->run_id, transaction->data_file_count++);
     return claim(transaction, transaction->data_files,
-                 location_join(scratch, transaction->data_folder, name));
+                 data_paths_locate(&transaction->data_paths, scratch, NULL, name));
 }
 
 static const char *name_metadata_file(Transaction *transaction, Arena *scratch, const char *name) {

@@ -145,7 +145,7 @@ def test_locations_that_are_not_the_clients_to_have_are_refused(server):
         client.create("new", 400, location=folder)
         client.commit("mine", {"action": "set-location", "location": folder}, status=400)
         for key in ["write.data.path", "write.metadata.path"]:
-            client.commit("mine", setting(**{key: folder}), status=400)
+            client.commit("mine", setting(**{key: folder.replace("relative", "../theirs")}), status=400)
     copy = plant(root / "copies" / "00000-x.metadata.json", json.dumps(theirs["metadata"]).encode())
     for file in [outside, f"{root}/link/t/metadata/{outside.name}", theirs["metadata-location"], copy]:
         body = {"name": "new", "metadata-location": str(file)}

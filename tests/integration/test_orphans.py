@@ -133,6 +133,27 @@ def test_tables_that_overlap_are_refused(sinter, catalog, warehouse, table, fold
     assert "db.other" in sinter("orphans", NAME, status=1).stderr
 
 
+def test_a_relative_data_path_is_not_the_working_folders(sinter, table, folder, tmp_path):
+    table.transaction().set_properties({"write.data.path": "data"}).commit_transaction()
+    plant(sinter.folder / "data" / "unrelated.parquet")
+    orphan = plant(folder / "data" / "orphan.parquet")
+
+    assert swept(sinter, tmp_path, NAME) == {orphan}
+
+
+def test_other_tables_hashed_files_in_a_shared_data_path_stay(sinter, table, folder, tmp_path):
+    lake, own = tmp_path / "lake", f"{folder.parent.name}/{folder.name}"
+    properties = {"write.object-storage.enabled": "true", "write.data.path": lake.as_uri()}
+    table.transaction().set_properties(properties).commit_transaction()
+    ours = ["", "0101/0110/1001/", f"0101/0110/1001/10110010/{own}/region=east/", f"5f3a09c1/{own}/"]
+    theirs = ["0101/0110/1001/10110010/db/far/", f"5f3a09c1/x{own}/", f"5f3a09c1/{own}2/region=east/"]
+    orphans = {plant(lake / f"{start}a.parquet") for start in ours}
+    for start in theirs:
+        plant(lake / f"{start}a.parquet")
+
+    assert swept(sinter, tmp_path, NAME) == orphans
+
+
 @pytest.mark.parametrize("inner", ["", "/inner"])
 def test_another_catalogs_table_in_the_folder_stays(sinter, warehouse, table, folder, tmp_path, inner):
     with SqlCatalog("far", uri=f"sqlite:///{tmp_path}/far.db", warehouse=tmp_path.as_uri()) as far:
