@@ -1,12 +1,11 @@
 #include "maintain/compact_wave.h"
 
-#include "format/metadata_columns.h"
 #include "maintain/compact_tasks.h"
 #include "table/dedup/superseded.h"
 #include "table/digest.h"
+#include "table/write_setup.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 // After a cancellation, how long verifying and then committing the finished groups may each take.
 enum { GRACE_MS = 10 * 1000 };
@@ -19,28 +18,11 @@ typedef struct {
 } Wave;
 
 Status workshop_prepare(Workshop *shop, Error *err) {
-    static const int32_t LINEAGE[] = {FIELD_ID_ROW_ID, FIELD_ID_LAST_UPDATED_SEQUENCE};
-    Arena *arena = shop->plan_arena;
     const Metadata *metadata = shop->plan->live->metadata;
-    WriteOptions *options = ARENA_NEW(arena, WriteOptions, 1);
-    RewriteJob *job = &shop->job;
-    *job = (RewriteJob){.context = shop->table->context,
-                        .store = shop->table->store,
-                        .options = options,
-                        .target_size_bytes = shop->plan->target_size_bytes};
-    Schema *written = ARENA_NEW(arena, Schema, 1);
-    *written = *metadata->schema;
-    if (metadata->format_version > 2)
-        TRY(schema_with_metadata_columns(arena, metadata->schema, LINEAGE, G_N_ELEMENTS(LINEAGE), written,
-                                         err));
-    TRY(layout_build(arena, written, &job->layout, err));
-    TRY(metadata_name_mapping(metadata, arena, &job->mapping, err));
-    TRY(write_options_parse(arena, job->layout, metadata->properties, options, err));
-    write_options_follow_table(job->context, job->layout, options);
-    json_auto_t *schema = schema_to_json(metadata->schema);
-    char *text = arena_defer(arena, json_dumps(schema, JSON_COMPACT), free);
-    options->schema_json = text ? str_of(text) : (Str){0};
-    return SINTER_OK;
+    shop->job = (RewriteJob){shop->table->context, shop->table->store,
+                             .target_size_bytes = shop->plan->target_size_bytes};
+    return write_setup_job(&shop->job, shop->plan_arena, metadata, metadata->schema,
+                           metadata->format_version > 2, err);
 }
 
 void workshop_begin(Workshop *shop, Arena *arena, Transaction *transaction) {

@@ -7,12 +7,23 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pyiceberg.conversions import from_bytes
+from pyiceberg.transforms import BucketTransform, IdentityTransform, TruncateTransform
 
-from support.data import EVERY_TYPE, FLAT, NESTED, random_batches, simple_batches
+from support.data import EVERY_TYPE, FLAT, NESTED, random_batches, simple_batches, simple_rows
 from support.metrics import extremes, sort_key
 from support.pages import DICTIONARY, INDICES, data_pages, pages
 from support.readers import assert_all_read, chunks, query
-from support.tables import NAME, compact, data_files, data_paths, left_unchanged, make_table, only_path
+from support.tables import (
+    NAME,
+    compact,
+    data_files,
+    data_paths,
+    edited_metadata,
+    left_unchanged,
+    local_path,
+    make_table,
+    only_path,
+)
 
 KB = 1024
 
@@ -144,6 +155,78 @@ def test_data_and_metadata_paths(sinter, catalog, tmp_path):
     assert only_path(table).is_relative_to(tmp_path / "d")
     assert table.metadata_location.startswith(f"file://{tmp_path}/m/")
     assert table.current_snapshot().manifest_list.startswith(f"file://{tmp_path}/m/")
+
+
+def test_relative_paths_lie_under_the_location(sinter, catalog):
+    table = make_table(catalog, simple_batches())
+    with edited_metadata(table) as metadata:
+        metadata["properties"] |= {"write.data.path": "rows/new", "write.metadata.path": "lists"}
+
+    compact(sinter, table)
+
+    assert data_files(table)[0].file_path.startswith(f"{table.location()}/rows/new/")
+    assert table.metadata_location.startswith(f"{table.location()}/lists/")
+    assert table.current_snapshot().manifest_list.startswith(f"{table.location()}/lists/")
+
+
+@pytest.mark.parametrize("has_folders", [True, False])
+def test_hashed_paths_are_those_of_pyiceberg(sinter, catalog, has_folders):
+    properties = {
+        "write.object-storage.enabled": "true",
+        "write.object-storage.partitioned-paths": str(has_folders),
+    }
+    rows = simple_rows(0, 2).append_column("noise", [[random.Random(i).randbytes(2 * KB) for i in (0, 1)]])
+    table = make_table(catalog, [rows], properties, [("region", IdentityTransform())])
+
+    compact(sinter, table, "--all-files", "--target-size", "1KB")
+
+    for file in data_files(table):
+        name = local_path(file.file_path).name
+        name = f"region={file.partition[0] or 'null'}/{name}" if has_folders else name.partition("-")[2]
+        assert file.file_path == table.location_provider().new_data_location(name)
+    # A file's name still tells later plans that it is as small as that target lets it be.
+    assert sinter.json("compact", NAME, "--target-size", "1KB")["files_in"] == 0
+
+
+def test_hashed_paths_outside_the_location_name_the_table_as_javas_do(sinter, catalog, tmp_path):
+    properties = {"write.object-storage.enabled": "true", "write.data.path": f"file://{tmp_path}/lake/"}
+    table = compact_with(sinter, catalog, simple_batches(), properties)
+    path, location = only_path(table), local_path(table.location())
+    hashed = local_path(table.location_provider().new_data_location(path.name)).parent
+    assert path == hashed / location.parent.name / location.name / path.name
+
+
+@pytest.mark.parametrize(
+    ("properties", "bounded"),
+    [
+        ({"default": "none"}, {"id", "note"}),
+        ({"default": "counts", "column.id": "none"}, {"note"}),
+        ({"max-inferred-column-defaults": "0"}, {"id", "note"}),
+    ],
+)
+def test_the_columns_of_the_sort_order_keep_their_bounds(sinter, catalog, tmp_path, properties, bounded):
+    """As in Java, unless they have a mode of their own, or the order is by a hash."""
+    batches = simple_batches()
+    table = table_with(catalog, batches, {f"write.metadata.metrics.{k}": v for k, v in properties.items()})
+    with table.update_sort_order() as order:
+        order.asc("region", BucketTransform(2)).asc("note", TruncateTransform(1))
+        order.desc("id", IdentityTransform())
+    pq.write_table(batches[0], tmp_path / "more.parquet")
+
+    sinter("compact", NAME)
+    sinter("append", NAME, str(tmp_path / "more.parquet"))
+
+    compacted, appended = data_files(table)
+    for file in (compacted, appended):
+        assert {table.schema().find_column_name(id_) for id_ in file.upper_bounds} == bounded
+
+
+def test_a_negative_limit_on_metrics_is_the_usual_one(sinter, catalog):
+    rows = pa.table({f"c{i}": [i] for i in range(102)})
+    properties = {"write.metadata.metrics.max-inferred-column-defaults": "-1"}
+    table = table_with(catalog, [rows, rows], properties)
+    sinter("compact", NAME)
+    assert sorted(data_files(table)[0].upper_bounds) == list(range(1, 101))
 
 
 @pytest.mark.parametrize("by_flag", [False, True])

@@ -5,7 +5,13 @@
 
 #include <stdlib.h>
 
-enum { KB = 1024, MB = 1024 * KB, DEFAULT_TRUNCATE_LENGTH = 16, LARGEST_PAGE_BYTES = 1024 * MB };
+enum {
+    KB = 1024,
+    MB = 1024 * KB,
+    DEFAULT_TRUNCATE_LENGTH = 16,
+    DEFAULT_INFERRED_COLUMNS = 100,
+    LARGEST_PAGE_BYTES = 1024 * MB
+};
 
 typedef struct {
     Arena *arena;
@@ -164,10 +170,11 @@ static MUST_USE Status read_leaves(Properties *properties, const Layout *layout,
     for (size_t i = 0; i < layout->leaf_count; i++)
         leaves[i] = defaults;
 
-    int64_t inferred = 100;
+    int64_t inferred = -1;
     TRY(read_integer(properties, "write.metadata.metrics.max-inferred-column-defaults", "", INT32_MIN,
                      INT32_MAX, &inferred, err));
-    if (inferred >= 0 && !find(properties, "write.metadata.metrics.default", ""))
+    inferred = inferred < 0 ? DEFAULT_INFERRED_COLUMNS : inferred; // as Java takes a negative one
+    if (!find(properties, "write.metadata.metrics.default", ""))
         infer_metrics(&layout->root, &inferred, leaves);
     for (size_t i = 0; i < layout->leaf_count; i++)
         TRY(read_leaf(properties, layout->leaves[i].name, &leaves[i], err));

@@ -1,9 +1,7 @@
 #include "table/dedup/trim.h"
 
-#include "format/metadata_columns.h"
 #include "table/uncopyable.h"
-
-#include <stdlib.h>
+#include "table/write_setup.h"
 
 typedef struct {
     Transaction *transaction;
@@ -16,25 +14,6 @@ static const char *name_output(void *user, size_t group, G_GNUC_UNUSED const Val
     const Trim *trim = &naming->trims.items[group];
     return transaction_name_prefixed_file(naming->transaction, trim->partition.spec, trim->partition.values,
                                           trim->prefix, format);
-}
-
-static MUST_USE Status prepare(const Table *table, Arena *arena, const Schema *schema, bool keeps_lineage,
-                               RewriteJob *job, Error *err) {
-    static const int32_t LINEAGE[] = {FIELD_ID_ROW_ID, FIELD_ID_LAST_UPDATED_SEQUENCE};
-    Schema *written = ARENA_NEW(arena, Schema, 1);
-    WriteOptions *options = ARENA_NEW(arena, WriteOptions, 1);
-    *written = *schema;
-    if (keeps_lineage)
-        TRY(schema_with_metadata_columns(arena, schema, LINEAGE, G_N_ELEMENTS(LINEAGE), written, err));
-    TRY(layout_build(arena, written, &job->layout, err));
-    TRY(metadata_name_mapping(table->metadata, arena, &job->mapping, err));
-    TRY(write_options_parse(arena, job->layout, table->metadata->properties, options, err));
-    write_options_follow_table(table->context, job->layout, options);
-    json_auto_t *json = schema_to_json(schema);
-    char *text = arena_defer(arena, json_dumps(json, JSON_COMPACT), free);
-    options->schema_json = text ? str_of(text) : (Str){0};
-    job->options = options;
-    return SINTER_OK;
 }
 
 static NewFiles describe_outputs(Arena *arena, const Trim *trim, const RewriteGroup *group) {
@@ -77,7 +56,7 @@ Status trim_files(Transaction *transaction, Arena *arena, const Schema *schema, 
                       .name_output = name_output,
                       .user = &(Naming){transaction, trims},
                       .phase = phase};
-    TRY(prepare(table, scratch, schema, keeps_lineage, &job, err));
+    TRY(write_setup_job(&job, scratch, table->metadata, schema, keeps_lineage, err));
     TRY(check_copyable(&job, scratch, trims, err));
     RewriteGroup *groups = ARENA_NEW(scratch, RewriteGroup, trims.count);
     for (size_t i = 0; i < trims.count; i++)

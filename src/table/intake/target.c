@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "format/calendar.h"
 #include "format/data_writer.h"
+#include "table/write_setup.h"
 
 #define DEFAULT_FILE_SIZE_BYTES ((int64_t)512 * 1024 * 1024)
 
@@ -91,15 +92,14 @@ static SortOrder choose_order(Context *context, Arena *arena, const Metadata *me
     return (SortOrder){0};
 }
 
-static MUST_USE Status choose_options(Arena *arena, const Metadata *metadata, Target *target, Error *err) {
+static MUST_USE Status choose_options(Context *context, Arena *arena, const Metadata *metadata,
+                                      Target *target, Error *err) {
     WriteOptions *options = &target->options;
-    TRY(write_options_parse(arena, target->layout, metadata->properties, options, err));
+    TRY(write_setup_options(context, arena, metadata, target->layout, target->schema_json, options, err));
     // Java has named a codec in every new table for years, and PyIceberg takes none to mean this one.
     if (!options->codec_is_stated)
         options->codec = CODEC_ZSTD;
     options->codec_is_stated = true;
-    char *text = arena_defer(arena, json_dumps(target->schema_json, JSON_COMPACT), free);
-    options->schema_json = text ? str_of(text) : (Str){0};
     target->file_size_bytes = DEFAULT_FILE_SIZE_BYTES;
     return metadata_property_int(metadata, "write.target-file-size-bytes", 1, &target->file_size_bytes, err);
 }
@@ -119,8 +119,7 @@ Status target_build(Context *context, Arena *arena, Metadata *metadata, const js
     TRY(build_layout(context, arena, &contract, target, err));
     target->order = choose_order(context, arena, metadata, &contract);
     TRY(key_format_build(arena, target->layout, target->spec, &target->order, &target->keys, err));
-    TRY(choose_options(arena, metadata, target, err));
-    write_options_follow_table(context, target->layout, &target->options);
+    TRY(choose_options(context, arena, metadata, target, err));
     target->contract = contract;
     target->scatters_repeats = contract.dedup && !contract_decides_partition(&contract, target->spec);
     *out = target;
