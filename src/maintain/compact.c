@@ -2,6 +2,7 @@
 #include "maintain/compact.h"
 
 #include "maintain/compact_run.h"
+#include "maintain/plan/fan_out.h"
 
 #include <inttypes.h>
 
@@ -61,17 +62,18 @@ static int64_t expected_dead_deletes(const CompactPlan *plan, bool is_filtered) 
     return is_filtered ? sure_count : count;
 }
 
-static void estimate(CompactResult *result, const CompactOptions *options) {
+static MUST_USE Status estimate(Table *table, CompactResult *result, const CompactOptions *options,
+                                Error *err) {
     for (size_t i = 0; i < result->plan.groups.count; i++) {
         const FileGroup *group = &result->plan.groups.items[i];
         result->groups++;
         *(group->deletes_only ? &result->delete_files_out : &result->files_in) += (int64_t)group->files.count;
-        count_add(&result->files_out, expected_outputs(group, result->plan.target_size_bytes));
         count_add(&result->bytes_in, group->deletes_only ? 0 : group->size_bytes);
         count_add(&result->rows, group->deletes_only ? 0 : group->record_count);
     }
     result->bytes_out = result->bytes_in;
     result->delete_files_in = expected_dead_deletes(&result->plan, options->where);
+    return plan_estimate_outputs(table, &result->plan, &result->files_out, err);
 }
 
 // `earlier` has what was committed before the plan was made.
@@ -222,7 +224,7 @@ Status compact_table(Table *table, Arena *arena, const CompactOptions *options, 
             add_counts(&earlier, &self.ledger.commits.items[i]);
     }
     if (options->dry_run)
-        estimate(out, options);
+        TRY(estimate(table, out, options, err), "compacting %s", table->label);
     out->groups_dropped = self.ledger.groups_dropped;
     out->stopped_early = self.end.groups_left > 0 || out->plan.is_capped;
     count_before_and_after(out, &earlier);

@@ -1,5 +1,7 @@
 """Files of an older partition spec move to the current one."""
 
+import datetime as dt
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -47,6 +49,32 @@ def test_partitions_merge_when_their_field_is_dropped(sinter, catalog, version):
     assert_rows_are_in_their_partitions(table)
     with left_unchanged(table):
         sinter("compact", NAME)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "count"),
+    [
+        ([], [("id", "bucket[4]"), ("at", "month")], 8),
+        ([("at", "month")], [("at", "day")], 40),
+        ([("flag", "identity")], [("flag", "identity"), ("id", "truncate[100]")], 8),
+        ([], [("flag", "identity")], 2),
+    ],
+)
+def test_a_dry_run_counts_the_partitions_that_rows_would_move_to(sinter, catalog, old, new, count):
+    ids = range(400)
+    times = [dt.datetime(2024, 1, 10) + dt.timedelta(days=i % 40) for i in ids]
+    rows = pa.table({"id": ids, "at": times, "flag": [i % 2 == 0 for i in ids]})
+    table = make_table(catalog, [rows[:200], rows[200:]], partition_by=old)
+    with table.update_spec() as spec:
+        if old and old[0] not in new:
+            spec.remove_field(table.spec().fields[0].name)
+        for column, transform in (field for field in new if field not in old):
+            spec.add_field(column, transform)
+
+    with left_unchanged(table):
+        expected = sinter.json("compact", NAME, "--dry-run")["files_out"]
+
+    assert expected == sinter.json("compact", NAME)["files_out"] == count
 
 
 def test_rows_move_and_are_sorted_and_deleted_in_one_run(sinter, catalog):
