@@ -1,6 +1,7 @@
 #include "table/draft.h"
 
 #include "base/json.h"
+#include "format/name_mapping.h"
 
 #include <inttypes.h>
 
@@ -123,7 +124,18 @@ static json_t *branch_update(const Draft *draft) {
     return update;
 }
 
-static void change_schema(const Draft *draft, json_t *requirements, json_t *updates) {
+static void set_property(json_t *updates, const char *key, const char *value) {
+    if (key && value)
+        json_array_append_new(updates,
+                              json_pack("{ss s{ss}}", "action", "set-properties", "updates", key, value));
+}
+
+static MUST_USE Status change_schema(const Draft *draft, json_t *requirements, json_t *updates, Error *err) {
+    Schema next;
+    const char *mapping;
+    TRY(schema_from_json(draft->arena, draft->schema, &next, err));
+    TRY(name_mapping_after(draft->base, draft->arena, &next, &mapping, err));
+    set_property(updates, NAME_MAPPING_PROPERTY, mapping);
     json_array_append_new(requirements, json_pack("{ss si}", "type", "assert-current-schema-id",
                                                   "current-schema-id", draft->base->schema->id));
     json_array_append_new(requirements,
@@ -131,6 +143,7 @@ static void change_schema(const Draft *draft, json_t *requirements, json_t *upda
                                     "last-assigned-field-id", (json_int_t)draft->base->last_column_id));
     json_array_insert_new(updates, 0, json_pack("{ss sO}", "action", "add-schema", "schema", draft->schema));
     json_array_insert_new(updates, 1, json_pack("{ss si}", "action", "set-current-schema", "schema-id", -1));
+    return SINTER_OK;
 }
 
 Status draft_to_commit(const Draft *draft, const char *manifest_list, const json_t *described, int64_t now_ms,
@@ -142,11 +155,12 @@ Status draft_to_commit(const Draft *draft, const char *manifest_list, const json
                               json_pack("{ss ss}", "type", "assert-table-uuid", "uuid", draft->base->uuid));
     json_t *updates = json_pack("[{ss so} o]", "action", "add-snapshot", "snapshot",
                                 snapshot_of(draft, manifest_list, described, now_ms), branch_update(draft));
+    *out = (Commit){json_in_arena(draft->arena, requirements), json_in_arena(draft->arena, updates)};
+    if (!requirements || !updates)
+        return FAIL(err, SINTER_INVALID, "the new snapshot cannot be written as JSON");
     if (draft->schema)
-        change_schema(draft, requirements, updates);
-    if (draft->property.key)
-        json_array_append_new(updates, json_pack("{ss s{ss}}", "action", "set-properties", "updates",
-                                                 draft->property.key, draft->property.value));
+        TRY(change_schema(draft, requirements, updates, err));
+    set_property(updates, draft->property.key, draft->property.value);
     if (draft->redefinition) {
         json_array_extend(requirements, (json_t *)draft->redefinition->requirements);
         for (size_t i = 0; i < json_array_size(draft->redefinition->updates); i++)
@@ -157,8 +171,5 @@ Status draft_to_commit(const Draft *draft, const char *manifest_list, const json
                                                  draft->tag, "type", "tag", "snapshot-id",
                                                  (json_int_t)draft->tagged_id, "max-ref-age-ms",
                                                  (json_int_t)INT64_MAX));
-    *out = (Commit){json_in_arena(draft->arena, requirements), json_in_arena(draft->arena, updates)};
-    if (!requirements || !updates)
-        return FAIL(err, SINTER_INVALID, "the new snapshot cannot be written as JSON");
     return SINTER_OK;
 }

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
+from pyiceberg.table.name_mapping import create_mapping_from_schema
 from pyiceberg.transforms import parse_transform
 
 import sinter as library
@@ -290,6 +291,18 @@ def test_evolving_adds_columns_with_the_rows_or_not_at_all(sinter, catalog):
         {"id": 3, "s": None, "l": None, "m": None, "new": [2.0], "last": "z"},
     ]
     assert len(table.metadata.metadata_log) == logged + 1
+
+
+def test_new_columns_join_the_name_mapping_as_pyiceberg_would_add_them(sinter, catalog):
+    table = catalog.create_table(NAME, pa.schema({"id": pa.int64(), "s": pa.struct({"a": pa.int64()})}))
+    mapping = create_mapping_from_schema(table.schema()).model_dump_json()
+    table.transaction().set_properties({"schema.name-mapping.default": mapping}).commit_transaction()
+
+    rows = {"id": [1], "s": [{"a": 1, "b": 2}], "new": [[1.5]]}
+    sinter("append", NAME, saved(sinter, "more", rows), "--evolve")
+
+    assert table.refresh().name_mapping() == create_mapping_from_schema(table.schema())
+    assert len(table.name_mapping()) == 3
 
 
 def test_racing_creators_and_evolvers_all_land(sinter, catalog, warehouse):
