@@ -135,6 +135,22 @@ def test_bounds_that_are_inverted_or_cut_short_hide_no_row(catalog, warehouse, t
     assert_same_rows(scan(warehouse, where="text = 'zzzz'"), rows.slice(2))
 
 
+@pytest.mark.parametrize("logical_type", [9, 17, 40], ids=["interval", "geometry", "future"])
+def test_bounds_of_a_type_without_an_order_are_ignored(catalog, warehouse, tmp_path, logical_type):
+    path, values = tmp_path / "in.parquet", ["1111", "9999"]
+    pq.write_table(pa.table({"x": pa.array(values, pa.json_())}), path, write_page_index=False)
+    data, as_json = path.read_bytes(), b"\x4c\xcc\x00\x00"
+    start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    assert data[start:].count(as_json) == 1
+    footer = data[start:-8].replace(as_json, bytes([0x4C, 0x0C, 2 * logical_type, 0, 0]))
+    path.write_bytes(
+        data[:start] + footer.replace(b"9999", b"2222") + struct.pack("<I4s", len(footer), b"PAR1")
+    )
+    adopt_files(catalog.create_table(NAME, pa.schema({"x": pa.binary()})), [path], record_count=2)
+
+    assert scan(warehouse, where="x = X'39393939'")["x"].to_pylist() == [b"9999"]
+
+
 def test_paused_streams_share_the_memory_and_move_between_threads(catalog, warehouse):
     rows = pa.table({"id": np.arange(1_000_000)})
     make_table(catalog, [rows], {"write.parquet.row-group-limit": "150000"})

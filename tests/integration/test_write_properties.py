@@ -11,7 +11,7 @@ from pyiceberg.transforms import BucketTransform, IdentityTransform, TruncateTra
 
 from support.data import EVERY_TYPE, FLAT, NESTED, random_batches, simple_batches, simple_rows
 from support.metrics import extremes, sort_key
-from support.pages import DICTIONARY, INDICES, data_pages, pages
+from support.pages import DICTIONARY, INDICES, data_pages, pages, stored_nan_counts
 from support.readers import assert_all_read, chunks, query
 from support.tables import (
     NAME,
@@ -288,3 +288,12 @@ def test_float_bounds_leave_out_nan_and_order_the_zeros(sinter, catalog, values)
     bounds = [side[1] for side in [file.lower_bounds, file.upper_bounds] if side]
     assert bool(bounds) == bool(extremes(column))
     assert file.nan_value_counts[1] == 6 * str(values).count("nan")
+    assert stored_nan_counts(only_path(table)) == [file.nan_value_counts[1]]
+
+
+def test_a_decimal_that_no_file_format_allows_is_not_written(sinter, catalog):
+    table = catalog.create_table(NAME, pa.schema({"id": pa.int64(), "tiny": pa.decimal128(2, 5)}))
+    pq.write_table(pa.table({"id": [1]}), sinter.folder / "rows.parquet")
+
+    with left_unchanged(table):
+        assert "tiny is decimal(2, 5)" in sinter("append", NAME, "rows.parquet", status=1).stderr

@@ -1,7 +1,9 @@
 """Whatever wrote the inputs, and however, Arrow, DuckDB and Polars read the same values from the output."""
 
 import random
+import shutil
 import uuid
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -34,6 +36,19 @@ def assert_compacts_to(sinter, table, expected, *flags):
 def test_each_writer(sinter, catalog, tmp_path, writer):
     table = import_batches(catalog, tmp_path, BATCHES, [WRITERS[writer]] * len(BATCHES))
     assert_compacts_to(sinter, table, pa.concat_tables(BATCHES))
+
+
+def test_floats_in_the_alp_encoding(sinter, catalog, tmp_path):
+    """Arrow's C++ library wrote the file, as PyArrow can only read this encoding. Its row groups have prices
+    with nulls and exceptions in two vectors, one value over and over, and the widest integers."""
+    path = Path(shutil.copy(Path(__file__).parent / "data" / "alp.parquet", tmp_path))
+    rows = pq.read_table(path)
+    table = catalog.create_table(NAME, rows.schema)
+    adopt_files(table, [path])
+
+    sinter("compact", NAME, "--all-files")
+
+    assert_all_read(only_path(table), rows)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -37,10 +37,16 @@ void range_reader_clear(RangeReader *reader) {
     values_buffer_free(&reader->converted[1]);
 }
 
-// INT96 has no order, and writers have compared decimals of varying length as plain bytes.
+// Whatever bounds a writer records for the others, and for types that are newer than we are, mean nothing.
+static bool is_ordered(const FileColumn *column) {
+    return column->physical != PHYSICAL_INT96 && column->logical != LOGICAL_INTERVAL &&
+           column->logical <= LOGICAL_FLOAT16;
+}
+
+// Writers have compared decimals of varying length as plain bytes.
 static bool read_bound(RangeReader *reader, Str bytes, ValuesBuffer *buffer, Value *out) {
     const FileColumn *column = reader->binding->values.column;
-    if (!bytes.data || column->physical == PHYSICAL_INT96 || (column->width && bytes.size != column->width))
+    if (!bytes.data || !is_ordered(column) || (column->width && bytes.size != column->width))
         return false;
     if (!column->width) {
         *out = (Value){.bytes = bytes};

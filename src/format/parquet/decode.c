@@ -136,6 +136,64 @@ static MUST_USE Status decode_delta_bytes(Decoder *decoder, uint32_t width, bool
     return SINTER_OK;
 }
 
+// ALP stores vectors of integers that two powers of ten turn into the values, and then the values for which
+// that fails. Only these constants, multiplied in this order, give what the writer checked.
+static void put_alp_value(uint32_t width, uint64_t number, size_t factor, size_t exponent, uint8_t *to) {
+    static const double UP[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+    static const double DOWN[] = {1e0,   1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,  1e-8, 1e-9,
+                                  1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15, 1e-16, 1e-17, 1e-18};
+    if (width == sizeof(float))
+        memcpy(to, &(float){(float)(int32_t)number * (float)UP[factor] * (float)DOWN[exponent]}, width);
+    else
+        memcpy(to, &(double){(double)(int64_t)number * UP[factor] * DOWN[exponent]}, width);
+}
+
+static bool take_alp_vector(Str bytes, uint32_t width, size_t count, uint8_t *to) {
+    const size_t header_bytes = 4 + width + 1, most_exponent = width == sizeof(float) ? 10 : 18;
+    if (bytes.size < header_bytes)
+        return false;
+    size_t exponent = bytes.data[0], factor = bytes.data[1], exception_count = load_u32(bytes.data) >> 16;
+    uint64_t least = load_u64(bytes.data + 4); // a float's has only the lower half
+    unsigned bits = bytes.data[4 + width];
+    size_t packed_bytes = (count * bits + 7) / 8;
+    if (exponent > most_exponent || factor > exponent || bits > 8 * width ||
+        header_bytes + packed_bytes + exception_count * (2 + width) > bytes.size)
+        return false;
+    const uint8_t *packed = bytes.data + header_bytes, *places = packed + packed_bytes;
+    for (size_t i = 0; i < count; i++)
+        put_alp_value(width, least + bits_at(packed, i * bits, bits), factor, exponent, to + i * width);
+    for (size_t i = 0; i < exception_count; i++) {
+        size_t place = (uint16_t)load_u32(places + 2 * i);
+        if (place >= count)
+            return false;
+        memcpy(to + place * width, places + 2 * exception_count + i * width, width);
+    }
+    return true;
+}
+
+static MUST_USE Status decode_alp(Decoder *decoder, uint32_t width, Str bytes, size_t count, Values *out,
+                                  Error *err) {
+    enum { HEADER_BYTES = 7 };
+    REQUIRE(bytes.size >= HEADER_BYTES, "corrupt page: its ALP header is cut short");
+    if (bytes.data[0] || bytes.data[1])
+        return FAIL(err, SINTER_UNSUPPORTED, "a page has a later kind of the ALP encoding");
+    REQUIRE(bytes.data[2] >= 3 && bytes.data[2] <= 15 && load_u32(bytes.data + 3) == count,
+            "corrupt page: its ALP header is malformed");
+    size_t per_vector = (size_t)1 << bytes.data[2];
+    Str body = {bytes.data + HEADER_BYTES, bytes.size - HEADER_BYTES};
+    REQUIRE((count + per_vector - 1) / per_vector <= body.size / 4, "corrupt page: it lacks ALP vectors");
+    TRY(values_allocate(&decoder->values, width, count, count * width, out, err));
+    for (size_t first = 0; first < count; first += per_vector) {
+        size_t offset = load_u32(body.data + first / per_vector * 4);
+        REQUIRE(offset <= body.size && take_alp_vector((Str){body.data + offset, body.size - offset}, width,
+                                                       MIN(per_vector, count - first),
+                                                       decoder->values.data.data + first * width),
+                "corrupt page: an ALP vector is malformed");
+    }
+    return SINTER_OK;
+}
+
 Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encoding, Str bytes, size_t count,
                      Values *out, Error *err) {
     Physical physical = column->physical;
@@ -148,6 +206,8 @@ Status decode_values(Decoder *decoder, const FileColumn *column, Encoding encodi
         return values_view(bytes, width, count, &decoder->values.offsets, out, err);
     if (encoding == ENCODING_BYTE_STREAM_SPLIT && width && physical != PHYSICAL_BOOLEAN)
         return decode_byte_streams(decoder, width, bytes, count, out, err);
+    if (encoding == ENCODING_ALP && (physical == PHYSICAL_FLOAT || physical == PHYSICAL_DOUBLE))
+        return decode_alp(decoder, width, bytes, count, out, err);
     if (encoding == ENCODING_DELTA_BINARY_PACKED &&
         (physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64)) {
         TRY(decode_deltas(&bytes, width, count, &decoder->values.data, err));

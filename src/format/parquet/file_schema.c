@@ -94,6 +94,8 @@ static void modernise(Element *element) {
     } else if (converted >= CONVERTED_UINT_8 && converted <= CONVERTED_UINT_64) {
         element->logical = LOGICAL_INTEGER;
         element->integer_bits = (uint8_t)(8 << (converted - CONVERTED_UINT_8));
+    } else if (converted == CONVERTED_INTERVAL) {
+        element->logical = LOGICAL_INTERVAL;
     } else if (converted == CONVERTED_JSON) {
         element->logical = LOGICAL_JSON;
     } else if (converted == CONVERTED_MAP || converted == CONVERTED_MAP_KEY_VALUE) {
@@ -126,8 +128,8 @@ static MUST_USE Status add_column(Walk *walk, const Element *element, const File
     case LOGICAL_NULL: column.meaning = MEANING_NULL; break;
     case LOGICAL_TIME:
     case LOGICAL_TIMESTAMP:
-        REQUIRE(element->unit >= UNIT_MILLIS && element->unit <= UNIT_NANOS,
-                "corrupt schema: column %s has an unknown unit of time", element->name);
+        if (element->unit < UNIT_MILLIS || element->unit > UNIT_NANOS)
+            return FAIL(err, SINTER_UNSUPPORTED, "column %s has an unknown unit of time", element->name);
         column.meaning = element->logical == LOGICAL_TIME ? MEANING_TIME : MEANING_TIMESTAMP;
         column.scale = 3 * (int32_t)element->unit;
         break;

@@ -15,6 +15,7 @@ typedef enum {
     LOGICAL_DATE = 6,
     LOGICAL_TIME = 7,
     LOGICAL_TIMESTAMP = 8,
+    LOGICAL_INTERVAL = 9, // reserved: files have only the converted type
     LOGICAL_INTEGER = 10,
     LOGICAL_NULL = 11,
     LOGICAL_JSON = 12,
@@ -57,4 +58,5 @@ typedef enum {
     CONVERTED_INT_8 = 15,
     CONVERTED_INT_64 = 18,
     CONVERTED_JSON = 19,
+    CONVERTED_INTERVAL = 21,
 } Converted;

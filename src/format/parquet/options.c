@@ -182,6 +182,16 @@ static MUST_USE Status read_leaves(Properties *properties, const Layout *layout,
     return SINTER_OK;
 }
 
+// Iceberg's schemas allow it, but none of its file formats does, and readers refuse the whole file.
+static MUST_USE Status check_scales(const Layout *layout, Error *err) {
+    for (const Leaf *leaf = layout->leaves; leaf < layout->leaves + layout->leaf_count; leaf++)
+        if (leaf->field->type.scale > leaf->field->type.precision)
+            return FAIL(err, SINTER_UNSUPPORTED,
+                        "column %s is %s, and a file cannot hold a decimal whose scale exceeds its precision",
+                        leaf->name, leaf->field->type.name);
+    return SINTER_OK;
+}
+
 Status write_options_parse(Arena *arena, const Layout *layout, const json_t *json, WriteOptions *out,
                            Error *err) {
     Properties properties = {.arena = arena, .json = json};
@@ -191,6 +201,7 @@ Status write_options_parse(Arena *arena, const Layout *layout, const json_t *jso
                           .dictionary_bytes = (size_t)2 * MB,
                           .bloom_max_bytes = MB,
                           .properties = json ? json_in_arena(arena, json_incref((json_t *)json)) : NULL};
+    TRY(check_scales(layout, err));
     TRY(read_codec(&properties, out, err));
     TRY(read_integer(&properties, "write.parquet.row-group-size-bytes", "", 1, INT64_MAX,
                      &out->row_group_bytes, err));

@@ -14,6 +14,7 @@ typedef enum {
     ENCODING_DELTA_BYTE_ARRAY = 7,
     ENCODING_RLE_DICTIONARY = 8,
     ENCODING_BYTE_STREAM_SPLIT = 9,
+    ENCODING_ALP = 10,
 } Encoding;
 
 typedef struct {

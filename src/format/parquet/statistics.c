@@ -39,6 +39,8 @@ void statistics_write(ThriftWriter *out, int id, const Leaf *leaf, const Bounds 
         thrift_put_bool(out, 7, stored.max.data != stored.scratch);
         thrift_put_bool(out, 8, stored.min.size == bounds->min.size);
     }
+    if (leaf->physical == PHYSICAL_FLOAT || leaf->physical == PHYSICAL_DOUBLE)
+        thrift_put_i64(out, 9, bounds->nan_count);
     thrift_end(out);
 }
 

@@ -1,11 +1,11 @@
-"""Walks a column's page headers, which no Python library exposes."""
+"""Walks a column's page headers and a file's footer, of which no Python library exposes all."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from support.readers import chunks
 
-TRUE, FALSE, BINARY, STRUCT = 1, 2, 8, 12
+TRUE, FALSE, BINARY, LIST, STRUCT = 1, 2, 8, 9, 12
 DICTIONARY, INDICES, PLAIN = "dictionary", "indices", "plain"
 
 
@@ -24,18 +24,32 @@ def read_varint(stream) -> int:
     return number | byte << shift
 
 
+def read_value(stream, kind: int):
+    """As much of Thrift's compact protocol as the tests need. No number that matters is negative."""
+    if kind == LIST:
+        count, item = divmod(stream.read(1)[0], 16)
+        return [read_value(stream, item) for _ in range(read_varint(stream) if count == 15 else count)]
+    if kind == STRUCT:
+        return read_struct(stream)
+    if kind == BINARY:
+        return stream.read(read_varint(stream))
+    return kind == TRUE if kind in (TRUE, FALSE) else read_varint(stream) >> 1
+
+
 def read_struct(stream) -> dict:
-    """As much of Thrift's compact protocol as a page header uses. No number that matters is negative."""
     fields, field_id = {}, 0
     while byte := stream.read(1)[0]:
-        field_id, kind = field_id + (byte >> 4), byte & 15
-        if kind == STRUCT:
-            fields[field_id] = read_struct(stream)
-        elif kind == BINARY:
-            fields[field_id] = stream.read(read_varint(stream))
-        elif kind not in (TRUE, FALSE):
-            fields[field_id] = read_varint(stream) >> 1
+        field_id += byte >> 4
+        fields[field_id] = read_value(stream, byte & 15)
     return fields
+
+
+def stored_nan_counts(path: Path) -> list[int | None]:
+    """For each chunk of the first column."""
+    with path.open("rb") as stream:
+        stream.seek(-8, 2)
+        stream.seek(-8 - int.from_bytes(stream.read(4), "little"), 2)
+        return [row_group[1][0][3][12].get(9) for row_group in read_struct(stream)[4]]
 
 
 def read_page(stream) -> Page:
