@@ -280,6 +280,33 @@ def test_avro_types_of_one_name_are_told_apart_by_namespace(sinter, catalog):
     assert_same_rows(scan(sinter), rows)
 
 
+def test_avro_may_name_a_type_map_and_mark_a_decimal_that_is_none(sinter, catalog):
+    point = {"type": "record", "name": "map", "fields": [{"name": "x", "type": "long"}]}
+    odd = {"type": "bytes", "logicalType": "decimal", "precision": 70, "scale": 2}
+    fields = [{"name": "a", "type": point}, {"name": "b", "type": "map"}, {"name": "c", "type": odd}]
+    rows = pa.Table.from_pylist([{"a": {"x": 1}, "b": {"x": 2}, "c": b"\x7b"}])
+    table = catalog.create_table(NAME, rows.schema)
+    record = {"a": {"x": 1}, "b": {"x": 2}, "c": Decimal("1.23")}
+    # fastavro takes the bare name for the kind of type, so the header is given it afterwards.
+    schema = json.loads(json.dumps({"type": "record", "name": "row", "fields": fields}).replace("map", "pam"))
+    path = write_avro(local_path(table.location()) / "data" / "plain", schema, [record])
+    path.write_bytes(path.read_bytes().replace(b'"pam"', b'"map"'))
+    adopt_files(table, [path], record_count=1, file_format=FileFormat.AVRO)
+
+    assert_same_rows(scan(sinter), rows)
+
+
+def test_a_list_of_unknowns_is_not_written_as_avro(sinter, catalog):
+    flags = ["--format-version", 3, "--table-property", f"{FORMAT}=avro"]
+    sinter("create", NAME, "--schema", "id long, nothings list<unknown>", *flags)
+    rows = pa.table({"id": [1], "nothings": [[None] * 100]})
+
+    assert "only the type unknown" in append(sinter, rows).stderr
+
+    assert formats_of(catalog.load_table(NAME)) == {"parquet"}
+    assert scan(sinter).to_pylist() == rows.to_pylist()
+
+
 @each_format
 def test_files_keep_to_the_target_size_with_little_memory(sinter, catalog, file_format):
     rows = simple_rows(0, 60_000)

@@ -79,6 +79,13 @@ static MUST_USE Status import_nested(Importer *self, const AvroType *type, int d
     return SINTER_OK;
 }
 
+// One that Avro or Iceberg does not allow is read as its bytes, so that the file's other columns can be.
+static bool is_decimal(const AvroType *type) {
+    return strcmp(type->logical_type, "decimal") == 0 &&
+           (type->kind == AVRO_BYTES || type->kind == AVRO_FIXED) && type->precision >= 1 &&
+           type->precision <= DECIMAL_MAX_PRECISION && type->scale >= 0 && type->scale <= type->precision;
+}
+
 static MUST_USE Status import_type(Importer *self, const AvroType *type, int depth, Type *out, Error *err) {
     static const TypeKind PLAIN[] = {
         [AVRO_NULL] = TYPE_UNKNOWN, [AVRO_BOOLEAN] = TYPE_BOOLEAN, [AVRO_INT] = TYPE_INT,
@@ -87,7 +94,7 @@ static MUST_USE Status import_type(Importer *self, const AvroType *type, int dep
         [AVRO_ENUM] = TYPE_STRING};
     if (type->kind >= AVRO_RECORD)
         return import_nested(self, type, depth, out, err);
-    if (strcmp(type->logical_type, "decimal") == 0 && (type->kind == AVRO_BYTES || type->kind == AVRO_FIXED))
+    if (is_decimal(type))
         return type_parse(self->arena,
                           arena_printf(self->arena, "decimal(%d, %d)", type->precision, type->scale), out,
                           err);
@@ -225,7 +232,28 @@ static json_t *export_node(Exporter *self, const LayoutNode *node) {
                : json_pack("[s o]", "null", content);
 }
 
+static bool takes_no_bytes(const LayoutNode *node) {
+    if (node->field && node->field->type.kind == TYPE_UNKNOWN)
+        return true;
+    bool is_empty = !node->field || (node->field->required && node->field->type.kind == TYPE_STRUCT);
+    for (size_t i = 0; is_empty && i < node->child_count; i++)
+        is_empty = takes_no_bytes(&node->children[i]);
+    return is_empty;
+}
+
+// A reader cannot tell a count of rows or elements that take no bytes from a damaged one.
+static bool repeats_nothing(const LayoutNode *node) {
+    bool found = node->field ? node->field->type.kind == TYPE_LIST && takes_no_bytes(node->children)
+                             : takes_no_bytes(node);
+    for (size_t i = 0; !found && i < node->child_count; i++)
+        found = repeats_nothing(&node->children[i]);
+    return found;
+}
+
 Status avro_data_schema(Arena *arena, const Layout *layout, const char **out, Error *err) {
+    if (repeats_nothing(&layout->root))
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "its rows, or the elements of a list, hold only the type unknown");
     Exporter self = {0};
     json_auto_t *json = export_record(&self, &layout->root, json_string("table"));
     if (self.clash)

@@ -137,7 +137,8 @@ static Status parse_type(Parser *parser, const json_t *json, size_t depth, const
         if (json_is_object(name) || json_is_array(name))
             return parse_type(parser, name, depth + 1, out, err);
         REQUIRE(json_is_string(name), "a type is missing");
-        if (!find_kind(json_string_value(name), &kind))
+        // Alone, a word such as "record" is the name of a type defined earlier.
+        if (!find_kind(json_string_value(name), &kind) || (name == json && kind >= AVRO_FIXED))
             return recall(parser, json_string_value(name), out, err);
     }
     const char *logical_type = arena_strdup(parser->arena, text_member(json, "logicalType"));
