@@ -224,7 +224,22 @@ static MUST_USE Status admit_partition_fields(json_t *fields, Error *err) {
     return SINTER_OK;
 }
 
-// Version 1 numbers them by position. Later ones go on from the highest that the table has used.
+// The id of the latest field of the table's specs that has the same source and transform; or NULL.
+static json_t *id_of_equivalent(const MetadataEdit *edit, const json_t *field) {
+    const json_t *specs = json_object_get(edit->tree, FAMILIES[DEFINITION_SPEC].list_key);
+    for (size_t i = json_array_size(specs); i-- > 0;) {
+        const json_t *others = json_object_get(json_array_get(specs, i), "fields");
+        for (size_t j = 0; j < json_array_size(others); j++) {
+            const json_t *other = json_array_get(others, j);
+            if (json_same_member(field, other, "source-id") && json_same_member(field, other, "transform"))
+                return json_present(other, "field-id");
+        }
+    }
+    return NULL;
+}
+
+// Version 1 numbers them by position. In later ones a field that comes back has its old id, and a new one
+// goes on from the highest that the table has used.
 static MUST_USE Status number_partition_fields(MetadataEdit *edit, json_t *fields, Error *err) {
     bool by_position = metadata_edit_version(edit) == 1;
     int64_t last_id = MAX(edit->base ? metadata_last_partition_id(edit->base) : FIRST_PARTITION_FIELD_ID - 1,
@@ -234,6 +249,10 @@ static MUST_USE Status number_partition_fields(MetadataEdit *edit, json_t *field
     for (size_t i = 0; i < json_array_size(fields); i++) {
         json_t *field = json_array_get(fields, i);
         int64_t position_id = FIRST_PARTITION_FIELD_ID + (int64_t)i;
+        json_t *earlier =
+            by_position || json_present(field, "field-id") ? NULL : id_of_equivalent(edit, field);
+        if (earlier && !json_find_by_id(fields, "field-id", json_integer_value(earlier)))
+            json_object_set(field, "field-id", earlier);
         if (!json_present(field, "field-id"))
             json_set_number(field, "field-id", by_position ? position_id : MIN(last_id, INT32_MAX) + 1);
         REQUIRE(!by_position || json_number_at(field, "field-id") == position_id,

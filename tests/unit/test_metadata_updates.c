@@ -97,6 +97,10 @@ static void test_ids_are_reused_or_assigned(void) {
     g_assert_cmpint(second->spec->id, ==, 1);
     g_assert_cmpint(second->spec->fields[0].field_id, ==, 1001);
     assert_member(second->tree, "default-sort-order-id", "2");
+    const PartitionSpec *mixed =
+        after(second, NEW_SPEC(2, TERM(1, "bucket[8]", "q") "," TERM(1, "bucket[4]", "p")))->spec;
+    g_assert_cmpint(mixed->fields[0].field_id, ==, 1002);
+    g_assert_cmpint(mixed->fields[1].field_id, ==, 1000);
 
     Metadata *third;
     ASSERT_OK(apply(second,
