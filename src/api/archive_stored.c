@@ -3,6 +3,7 @@
 #include "api/result.h"
 #include "archive/jobs/definition.h"
 #include "archive/jobs/rules.h"
+#include "schedule/audit_log.h"
 
 #include <unistd.h>
 
@@ -11,8 +12,7 @@ enum { WATCH_US = 200 * 1000, RECORD_GRACE_MS = 10 * 1000 };
 // ---- Finding
 
 Status lake_roster(sinter_lake *lake, Arena *arena, const char *key_file, Roster *out, Error *err) {
-    *out = (Roster){
-        .arena = arena, .actor = arena_printf(arena, "local/%s", g_get_user_name()), .key_file = key_file};
+    *out = (Roster){.arena = arena, .actor = audit_local_account(arena), .key_file = key_file};
     TRY(lake_lasting_state(lake, &out->state, err));
     TRY(roster_prepare(out->state, err));
     return job_runs_reap(out, err);
@@ -140,6 +140,29 @@ static MUST_USE Status move_on_record(sinter_lake *lake, Arena *arena, NamedJob 
     return status;
 }
 
+const char *archive_resource(Arena *arena, const char *name) {
+    return arena_printf(arena, "archive/%s", name);
+}
+
+// The events, and the counts, are those of the runs that the server ends. `result` may be NULL.
+static void audit_move(Arena *arena, const NamedJob *named, RecordKind kind, Status status,
+                       const json_t *result, const Error *err) {
+    static const char *const TOLD[] = {"execution",    "finished",      "rows_read",     "rows_copied",
+                                       "rows_deleted", "rows_restored", "rows_differing"};
+    State *state = named->roster.state;
+    json_t *details = RESULT_OF(arena, {"job", json_of_text(named->job.name)},
+                                {"from_file", json_boolean(named->is_from_file)},
+                                {"source", json_of_text(named->job.source.shown)},
+                                {"message", json_of_text(status == SINTER_OK ? NULL : err->message)});
+    for (size_t i = 0; i < G_N_ELEMENTS(TOLD); i++)
+        if (json_object_get(result, TOLD[i]))
+            json_object_set(details, TOLD[i], json_object_get(result, TOLD[i]));
+    context_grant_grace(state->context, RECORD_GRACE_MS);
+    audit_write_by_hand(state, kind == RECORD_RUN ? "archive_run" : "archive_rollback",
+                        archive_resource(arena, named->job.name), status, details);
+    context_grant_grace(state->context, 0);
+}
+
 // A file shares its checkpoints with the stored job of its name, and so counts as that job here.
 Status named_job_move(sinter_lake *lake, Arena *arena, NamedJob *named, Movement movement, json_t **out,
                       Error *err) {
@@ -155,7 +178,11 @@ Status named_job_move(sinter_lake *lake, Arena *arena, NamedJob *named, Movement
                     "%s asks for approval, so it runs only as a stored job: `sinter archive add` it, have it "
                     "approved, and give its name in place of the file",
                     named->job.name);
-    if (named->is_from_file || movement.is_dry)
-        return lake_archive_move(lake, arena, &named->job, movement, out, err);
-    return move_on_record(lake, arena, named, movement, out, err);
+    *out = NULL;
+    Status status = named->is_from_file || movement.is_dry
+                        ? lake_archive_move(lake, arena, &named->job, movement, out, err)
+                        : move_on_record(lake, arena, named, movement, out, err);
+    if (named->roster.state && !movement.is_dry)
+        audit_move(arena, named, movement.kind, status, *out, err);
+    return status;
 }

@@ -24,7 +24,7 @@ typedef struct {
     bool is_dry;
 } Movement;
 
-// With a record, if the job is stored.
+// With a record, if the job is stored, and an entry in the audit log.
 MUST_USE Status named_job_move(sinter_lake *lake, Arena *arena, NamedJob *named, Movement movement,
                                json_t **out, Error *err);
 
@@ -34,3 +34,5 @@ MUST_USE Status lake_archive_move(sinter_lake *lake, Arena *arena, const Archive
 // lake_archive_check, with what is wrong with the schedule.
 MUST_USE Status lake_archive_check_whole(sinter_lake *lake, Arena *arena, const ArchiveJob *job, json_t **out,
                                          Error *err);
+
+const char *archive_resource(Arena *arena, const char *name); // a job, as the audit log names it

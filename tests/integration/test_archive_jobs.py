@@ -289,6 +289,18 @@ def test_a_stored_job_runs_by_name_and_leaves_records(sinter, shop):
         ("run", "succeeded", ROWS, None),
         ("run", "paused", 0, None),
     ]
+    sinter("archive", "run", job_file(sinter, shop.job(name="other")))
+    sinter("archive", "run", job_file(sinter, shop.job(name="other")), "--dry-run")
+    audited = [entry for entry in sinter.json("audit")[::-1] if entry["event"].startswith("archive_")]
+    assert [(e["event"], e["resource"], e["outcome"], e["details"].get("rows_deleted")) for e in audited] == [
+        ("archive_run", "archive/old", "succeeded", 0),
+        ("archive_run", "archive/old", "succeeded", ROWS),
+        ("archive_run", "archive/old", "failed", None),
+        ("archive_rollback", "archive/old", "succeeded", None),
+        ("archive_run", "archive/other", "succeeded", ROWS),
+    ]
+    assert audited[0]["key_id"].startswith("local/")
+    assert "hunter2" not in json.dumps(audited)
 
 
 def test_a_commands_run_can_be_killed_or_terminated_and_never_overlaps(sinter, shop):

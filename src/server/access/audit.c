@@ -5,10 +5,7 @@
 
 #include <inttypes.h>
 
-#define COLUMNS "time_ms, key_id, key_name, event, resource, outcome, code, client, request_id, details"
 #define TRIM_LOT "2000"
-
-const char *const AUDIT_OUTCOMES[] = {"succeeded", "denied", "failed", NULL};
 
 const ResultField AUDIT_RESULT[] = {
     {"id", RESULT_INTEGER, NULL, "Rises with each entry"},
@@ -25,76 +22,19 @@ const ResultField AUDIT_RESULT[] = {
     {0},
 };
 
-// A lane is the entries that are counted together, and `serial` numbers them within it.
-Status audit_prepare(State *state, Error *err) {
-    return database_script(
-        state->database,
-        "CREATE TABLE IF NOT EXISTS audit (id INTEGER PRIMARY KEY AUTOINCREMENT, lane TEXT NOT NULL, "
-        "serial INTEGER NOT NULL, time_ms INTEGER NOT NULL, key_id TEXT NOT NULL, key_name TEXT, "
-        "event TEXT NOT NULL, resource TEXT, outcome TEXT NOT NULL, code INTEGER, client TEXT, "
-        "request_id TEXT, details TEXT);"
-        "CREATE INDEX IF NOT EXISTS audit_lanes ON audit (lane, serial)",
-        err);
-}
-
 // ---- Writing
 
 static const char *outcome_of(const AuditEntry *entry) {
-    return AUDIT_OUTCOMES[entry->succeeded ? 0 : entry->code == 401 || entry->code == 403 ? 1 : 2];
-}
-
-static const char *shortened(Arena *arena, const char *resource) {
-    if (!resource || strlen(resource) <= AUDIT_RESOURCE_MAX_BYTES)
-        return resource;
-    g_autofree char *start = g_utf8_make_valid(resource, AUDIT_RESOURCE_MAX_BYTES);
-    return arena_printf(arena, "%s...", start);
-}
-
-// The members that do not fit are named in "left_out".
-static const char *details_text(Arena *arena, const json_t *details) {
-    if (!json_object_size(details))
-        return NULL;
-    json_t *kept = json_in_arena(arena, json_object()), *left_out = json_in_arena(arena, json_array()),
-           *value;
-    size_t room = AUDIT_DETAILS_MAX_BYTES;
-    const char *name;
-    json_object_foreach((json_t *)details, name, value) {
-        size_t size = strlen(name) + json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
-        if (size > room) {
-            json_array_append_new(left_out, json_string(name));
-            continue;
-        }
-        json_object_set(kept, name, value);
-        room -= size;
-    }
-    if (json_array_size(left_out))
-        json_object_set(kept, "left_out", left_out);
-    return arena_defer(arena, json_dumps(kept, JSON_COMPACT), free);
+    return AUDIT_OUTCOMES[entry->succeeded                           ? AUDIT_SUCCEEDED
+                          : entry->code == 401 || entry->code == 403 ? AUDIT_DENIED
+                                                                     : AUDIT_FAILED];
 }
 
 Status audit_append(State *state, const AuditEntry *entry, Error *err) {
-    g_autoptr(Arena) scratch = arena_new();
-    const Statement insert = {
-        "INSERT INTO audit (lane, serial, " COLUMNS ") VALUES (?1, coalesce((SELECT max(serial) FROM audit "
-        "WHERE lane = ?1), 0) + 1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)",
-        {entry->succeeded ? entry->event : "", sql_number(scratch, context_now_ms(state->context)),
-         entry->principal->id, entry->principal->name, entry->event, shortened(scratch, entry->resource),
-         outcome_of(entry), entry->code ? sql_number(scratch, entry->code) : NULL, entry->client,
-         entry->request_id, details_text(scratch, entry->details)}};
-    return state_change(state, insert, err);
-}
-
-const char *audit_local_account(Arena *arena) {
-    return arena_printf(arena, "local/%s", g_get_user_name());
-}
-
-void audit_append_by_hand(State *state, AuditEntry entry) {
-    g_autoptr(Arena) scratch = arena_new();
-    const Principal account = {audit_local_account(scratch), "command"};
-    Error error;
-    entry.principal = &account;
-    if (audit_prepare(state, &error) != SINTER_OK || audit_append(state, &entry, &error) != SINTER_OK)
-        context_warn(state->context, "this is missing from the audit log: %s", error.message);
+    const AuditLine line = {entry->event,   entry->resource,      outcome_of(entry),
+                            entry->details, entry->principal->id, entry->principal->name,
+                            entry->code,    entry->client,        entry->request_id};
+    return audit_write(state, &line, err);
 }
 
 // The first statement hops from one lane to the next along the index, and the second looks only at the oldest
@@ -181,7 +121,7 @@ Status audit_list(State *state, Arena *arena, const Arguments *filters, int64_t 
     TRY(time_filter(state, arena, filters, "since", &since_ms, err));
     TRY(time_filter(state, arena, filters, "until", &until_ms, err));
     const Statement query = {
-        "SELECT id, " COLUMNS " FROM audit WHERE id < ?1 AND (?3 IS NULL OR key_id = ?3) "
+        "SELECT id, " AUDIT_COLUMNS " FROM audit WHERE id < ?1 AND (?3 IS NULL OR key_id = ?3) "
         "AND (?4 IS NULL OR event = ?4 COLLATE NOCASE) AND (?5 IS NULL OR outcome = ?5) "
         "AND (?6 IS NULL OR time_ms >= ?6) AND (?7 IS NULL OR time_ms < ?7) "
         "AND (?8 IS NULL OR substr(resource, 1, length(?8) + 1) IN (?8, ?8 || '/', ?8 || '.')) "

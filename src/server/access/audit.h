@@ -1,9 +1,8 @@
-// server/access/audit.h: the audit log, in the state file. An entry survives the death of the process once it
-// is appended. One thread at a time for each state.
+// server/access/audit.h: the server's entries in the audit log, and its trimming and reading. One thread at a
+// time for each state.
 #pragma once
+#include "schedule/audit_log.h"
 #include "server/access/gate.h"
-
-enum { AUDIT_RESOURCE_MAX_BYTES = 1024, AUDIT_DETAILS_MAX_BYTES = 8192 };
 
 typedef struct {
     int64_t age_ms;
@@ -11,8 +10,6 @@ typedef struct {
     // of refusals pushes out who dropped a table.
     int64_t entries;
 } AuditLimits;
-
-extern const char *const AUDIT_OUTCOMES[];
 
 #define AUDIT_FILTER_PARAMETERS                                                                              \
     {"key_id", PARAMETER_TEXT, "ID", "Only what this key or role did"},                                      \
@@ -27,12 +24,7 @@ extern const char *const AUDIT_OUTCOMES[];
 
 extern const ResultField AUDIT_RESULT[];
 
-// Comes before any other call on a state.
-MUST_USE Status audit_prepare(State *state, Error *err);
 MUST_USE Status audit_append(State *state, const AuditEntry *entry, Error *err);
-// For a command, which has made its change by now: the principal is its account, and a failure is a warning.
-void audit_append_by_hand(State *state, AuditEntry entry);
-const char *audit_local_account(Arena *arena);
 // Deletes a few thousand at most of the entries that are past the limits.
 MUST_USE Status audit_trim(State *state, AuditLimits limits, bool *has_more, Error *err);
 

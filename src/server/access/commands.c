@@ -38,10 +38,8 @@ static MUST_USE Status open_state(sinter_lake *lake, State **out, Error *err) {
 }
 
 static void record(const Command *command, const char *event, const Key *key) {
-    audit_append_by_hand(
-        command->state,
-        (AuditEntry){NULL, event, key ? key_resource(command->arena, key) : "*", true,
-                     .details = key ? json_in_arena(command->arena, key_audit_details(key)) : NULL});
+    audit_write_by_hand(command->state, event, key ? key_resource(command->arena, key) : "*", SINTER_OK,
+                        key ? json_in_arena(command->arena, key_audit_details(key)) : NULL);
 }
 
 static MUST_USE Status create(const Command *command, json_t **out, Error *err) {

@@ -1,5 +1,6 @@
 #include "server/archive/call.h"
 
+#include "api/archive_stored.h"
 #include "archive/jobs/runs.h"
 #include "server/access/keyring.h"
 

@@ -31,10 +31,9 @@ static MUST_USE Status begin(sinter_lake *lake, Arena *arena, const Arguments *a
 static MUST_USE Status record(const ArchiveRequest *request, const char *event, const char *name,
                               Status status) {
     if (!request->roster.is_dry)
-        audit_append_by_hand(request->roster.state,
-                             (AuditEntry){NULL, event,
-                                          name ? archive_resource(request->roster.arena, name) : "archive",
-                                          status == SINTER_OK, .details = request->audit});
+        audit_write_by_hand(request->roster.state, event,
+                            name ? archive_resource(request->roster.arena, name) : "archive", status,
+                            request->audit);
     return status;
 }
 

@@ -106,10 +106,6 @@ const ResultField ARCHIVE_JOB_SHOWN_FIELDS[] = {
     {0},
 };
 
-const char *archive_resource(Arena *arena, const char *name) {
-    return arena_printf(arena, "archive/%s", name);
-}
-
 static json_t *member(const json_t *object, const char *name) {
     return json_incref(json_object_get(object, name)) ?: json_null();
 }

@@ -18,5 +18,3 @@ MUST_USE Status archive_report_changed(Roster *roster, const StoredJob *job, jso
 json_t *archive_report_record(Arena *arena, const JobRecord *record);
 json_t *archive_report_records(Arena *arena, JobRecords records);
 json_t *archive_report_changes(Arena *arena, JobChanges changes);
-
-const char *archive_resource(Arena *arena, const char *name); // for the audit

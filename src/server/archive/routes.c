@@ -1,4 +1,5 @@
 // Stored archive jobs under /api/v1: their definitions, their life cycle, export and import.
+#include "api/archive_stored.h"
 #include "api/result.h"
 #include "server/access/gate.h"
 #include "server/archive/call.h"

@@ -1,5 +1,6 @@
 #include "server/archive/runner.h"
 
+#include "api/archive_stored.h"
 #include "api/result.h"
 #include "archive/jobs/definition.h"
 #include "archive/jobs/runs.h"

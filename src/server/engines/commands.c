@@ -38,9 +38,8 @@ static MUST_USE Status begin_on(sinter_lake *lake, Arena *arena, const Arguments
 // It passes the status on.
 static MUST_USE Status record(const EngineRequest *request, const char *event, Status status) {
     if (!arguments_get(request->arguments, "dry_run")->number)
-        audit_append_by_hand(request->state,
-                             (AuditEntry){NULL, event, engine_resource(request->arena, request->engine.name),
-                                          status == SINTER_OK, .details = request->audit});
+        audit_write_by_hand(request->state, event, engine_resource(request->arena, request->engine.name),
+                            status, request->audit);
     return status;
 }
 
