@@ -14,6 +14,7 @@ from urllib.parse import quote
 import pytest
 from pyiceberg.exceptions import CommitFailedException
 
+from servers.long_records import long_records
 from servers.mariadb import mariadb  # noqa: F401
 from servers.postgres import postgres  # noqa: F401
 from servers.process import HOST
@@ -171,6 +172,26 @@ def test_a_silent_server_is_given_up(sinter, scheme):
         assert "no answer in 1 s" in sinter("tables", "--catalog", url + "1", status=1).stderr
         stopped = sinter("tables", "--catalog", url + "1000", "--timeout", "200ms", status=1)
         assert "waiting for an answer" in stopped.stderr
+
+
+@only_postgres
+def test_a_silent_host_gives_way_to_the_next(sinter, database, catalog, dead_port):
+    with socket.create_server((HOST, 0)) as silent:
+        hosts = f"@{HOST}:{dead_port},{HOST}:{silent.getsockname()[1]},"
+        assert (
+            sinter.json("tables", "--catalog", database.url.replace("@", hosts) + "?connect_timeout=1") == []
+        )
+
+
+@only_postgres
+def test_an_answer_that_ends_inside_openssl_is_read(sinter, server, database, catalog):
+    database.execute(
+        "INSERT INTO iceberg_tables (catalog_name, table_namespace, table_name, metadata_location) "
+        "SELECT 'default', 'db', 't' || n, '/' || repeat('x', 900) FROM generate_series(1, 20) n"
+    )
+    with long_records(server) as port:
+        url = replace(database, port=port).url + "?sslmode=require&channel_binding=disable"
+        assert len(sinter.json("tables", "--catalog", url, "-p", "sql.timeout-seconds=10")) == 20
 
 
 def test_a_user_who_may_only_read_is_refused_before_anything_is_written(sinter, server, database, table):

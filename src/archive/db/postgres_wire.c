@@ -192,13 +192,6 @@ static MUST_USE Status read_row(Batch *into, Str message, Error *err) {
     return SINTER_OK;
 }
 
-static MUST_USE Status await_socket(Server *server, short events, Error *err) {
-    const Postgres *pq = server->client;
-    short ready;
-    TRY(server_wait(server, pq->PQsocket(pq->connection), events, &ready, err));
-    return pq->PQconsumeInput(pq->connection) ? SINTER_OK : postgres_fail_lost(pq, &(Answer){0}, err);
-}
-
 static Status fetch(Link *link, Batch *into, FetchLimits limits, bool *has_ended, Error *err) {
     Server *server = wire_server(link);
     const Postgres *pq = server->client;
@@ -206,7 +199,7 @@ static Status fetch(Link *link, Batch *into, FetchLimits limits, bool *has_ended
         char *message;
         int size = pq->PQgetCopyData(pq->connection, &message, true);
         if (size == 0) {
-            TRY(await_socket(server, POLLIN, err));
+            TRY(postgres_await_input(server, POLLIN, &(Answer){0}, err));
         } else if (size > 0) {
             Status status = read_row(into, (Str){(const uint8_t *)message, (size_t)size}, err);
             pq->PQfreemem(message);
@@ -258,7 +251,7 @@ static MUST_USE Status send_rows(Server *server, GString *text, Error *err) {
         return FAIL(err, SINTER_UNSUPPORTED, "a row passes PostgreSQL's limit of 1GB");
     int unsent = pq->PQputCopyData(pq->connection, text->str, (int)text->len) == 1 ? 1 : -1;
     while (unsent > 0 && (unsent = pq->PQflush(pq->connection)) > 0)
-        TRY(await_socket(server, POLLIN | POLLOUT, err));
+        TRY(postgres_await_input(server, POLLIN | POLLOUT, &(Answer){0}, err));
     g_string_truncate(text, 0);
     return unsent < 0 ? postgres_fail_lost(pq, &(Answer){0}, err) : SINTER_OK;
 }

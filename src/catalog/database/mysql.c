@@ -34,10 +34,10 @@ static void mysql_client_disconnect(Server *server) {
 int mysql_client_await(Server *server, int wanted, Status *status, Error *err) {
     const Mysql *my = server->client;
     int socket = my->mysql_get_socket(my->connection);
-    short ready,
-        events = (short)((wanted & MYSQL_WAIT_READ ? POLLIN : 0) | (wanted & MYSQL_WAIT_WRITE ? POLLOUT : 0));
+    short events =
+        (short)((wanted & MYSQL_WAIT_READ ? POLLIN : 0) | (wanted & MYSQL_WAIT_WRITE ? POLLOUT : 0));
     if (*status == SINTER_OK)
-        *status = server_wait(server, socket, events, &ready, err);
+        *status = server_wait(server, socket, events, err);
     if (*status != SINTER_OK)
         shutdown(socket, SHUT_RDWR);
     return wanted & (MYSQL_WAIT_READ | MYSQL_WAIT_WRITE);

@@ -28,12 +28,12 @@ static MUST_USE Status fail_connection(const Postgres *pq, Error *err) {
 static void ignore_notice(G_GNUC_UNUSED void *user, G_GNUC_UNUSED const char *message) {
 }
 
-static PGconn *start_connecting(const Server *server) {
+static PGconn *start_connecting(const Server *server, Properties settings) {
     const Postgres *pq = server->client;
     g_autoptr(Arena) scratch = arena_new();
     // A connection lies idle through a long compaction, and a firewall would forget it without a word.
     Property usual[] = {{"fallback_application_name", "sinter"}, {"keepalives_idle", "30"}};
-    Properties all = properties_merge(scratch, (Properties){usual, G_N_ELEMENTS(usual)}, server->settings);
+    Properties all = properties_merge(scratch, (Properties){usual, G_N_ELEMENTS(usual)}, settings);
     properties_set(scratch, &all, "client_encoding", "UTF8");
     const char **keys = ARENA_NEW(scratch, const char *, all.count + 1);
     const char **values = ARENA_NEW(scratch, const char *, all.count + 1);
@@ -45,15 +45,17 @@ static PGconn *start_connecting(const Server *server) {
     return pq->PQconnectStartParams(keys, values, 0);
 }
 
-static Status postgres_connect(Server *server, Error *err) {
+static MUST_USE Status try_hosts(Server *server, Properties settings, bool *was_silent, Error *err) {
     Postgres *pq = server->client;
-    pq->connection = start_connecting(server);
+    pq->connection = start_connecting(server, settings);
     if (pq->PQstatus(pq->connection) == CONNECTION_BAD)
         return fail_connection(pq, err);
     pq->PQsetNoticeProcessor(pq->connection, ignore_notice, NULL);
     for (PostgresPollingStatusType state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK;) {
-        short ready, wanted = state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
-        TRY(server_wait(server, pq->PQsocket(pq->connection), wanted, &ready, err));
+        short wanted = state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+        Status waited = server_wait(server, pq->PQsocket(pq->connection), wanted, err);
+        *was_silent = waited == SINTER_IO;
+        TRY(waited);
         state = pq->PQconnectPoll(pq->connection);
         if (state != PGRES_POLLING_FAILED)
             continue;
@@ -62,6 +64,52 @@ static Status postgres_connect(Server *server, Error *err) {
             error_append(err, SERVER_PASSWORD_HINT "PGPASSWORD or ~/.pgpass", server->password_place);
         return status;
     }
+    return SINTER_OK;
+}
+
+// Takes the host that is being tried out of the lists. False unless they have it, and another.
+static bool strike_host(const Postgres *pq, Arena *arena, Properties *settings) {
+    static const char *const LISTS[] = {"host", "hostaddr", "port"};
+    g_auto(GStrv) hosts = g_strsplit(properties_get(*settings, "host") ?: "", ",", -1);
+    g_auto(GStrv) ports = g_strsplit(properties_get(*settings, "port") ?: "", ",", -1);
+    size_t count = g_strv_length(hosts), index = 0;
+    for (; index < count; index++) {
+        const char *port = g_strv_length(ports) == count ? ports[index] : "";
+        if (g_strcmp0(hosts[index], pq->PQhost(pq->connection)) == 0 &&
+            (!port[0] || g_strcmp0(port, pq->PQport(pq->connection)) == 0))
+            break;
+    }
+    if (index == count || count == 1)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(LISTS); i++) {
+        g_auto(GStrv) items = g_strsplit(properties_get(*settings, LISTS[i]) ?: "", ",", -1);
+        if (g_strv_length(items) != count) // one port may stand for all
+            continue;
+        g_free(items[index]);
+        memmove(items + index, items + index + 1, (count - index) * sizeof *items);
+        g_autofree char *rest = g_strjoinv(",", items);
+        properties_set(arena, settings, LISTS[i], rest);
+    }
+    return true;
+}
+
+// Only libpq's blocking calls give each host `connect_timeout`, and go on to the next.
+static MUST_USE Status reach_a_host(Server *server, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    Properties settings = properties_merge(scratch, server->settings, (Properties){0});
+    for (;;) {
+        bool was_silent = false;
+        Status status = try_hosts(server, settings, &was_silent, err);
+        if (!was_silent || !strike_host(server->client, scratch, &settings))
+            return status;
+        postgres_disconnect(server);
+        server->deadline_us = g_get_monotonic_time() + server->connect_timeout_ms * 1000;
+    }
+}
+
+static Status postgres_connect(Server *server, Error *err) {
+    Postgres *pq = server->client;
+    TRY(reach_a_host(server, err));
     if (pq->PQsetnonblocking(pq->connection, 1) != 0)
         return fail_connection(pq, err);
     // All the hosts of a list, so that a failover does not make it another catalog.
@@ -79,17 +127,23 @@ Status postgres_fail_lost(const Postgres *pq, Answer *answer, Error *err) {
     return fail_connection(pq, err);
 }
 
+// libpq may leave the end of a long TLS record inside OpenSSL, where no poll sees it. PostgreSQL's own
+// records are short, but not those of every proxy. So it reads after each wait, ready or not.
+Status postgres_await_input(Server *server, short events, Answer *answer, Error *err) {
+    const Postgres *pq = server->client;
+    TRY(server_wait_briefly(server, pq->PQsocket(pq->connection), events, &(bool){false}, err));
+    return pq->PQconsumeInput(pq->connection) ? SINTER_OK : postgres_fail_lost(pq, answer, err);
+}
+
 Status postgres_await_result(Server *server, Answer *answer, PGresult **out, Error *err) {
     const Postgres *pq = server->client;
     for (;;) {
         int unsent = pq->PQflush(pq->connection);
-        if (unsent < 0 || !pq->PQconsumeInput(pq->connection))
+        if (unsent < 0)
             return postgres_fail_lost(pq, answer, err);
         if (!pq->PQisBusy(pq->connection))
             break;
-        short ready;
-        TRY(server_wait(server, pq->PQsocket(pq->connection), unsent ? POLLIN | POLLOUT : POLLIN, &ready,
-                        err));
+        TRY(postgres_await_input(server, unsent ? POLLIN | POLLOUT : POLLIN, answer, err));
     }
     *out = pq->PQgetResult(pq->connection);
     return SINTER_OK;

@@ -19,6 +19,8 @@ typedef struct {
     PGconn *connection; // which does not block
 } Postgres;
 
+// Waits a little for poll's `events`, and then reads what has come, which may be nothing.
+MUST_USE Status postgres_await_input(Server *server, short events, Answer *answer, Error *err);
 // Sends what is waiting to be sent, and gives the next result, or NULL after the last.
 MUST_USE Status postgres_await_result(Server *server, Answer *answer, PGresult **out, Error *err);
 // Each sets the message and `answer->is_passing`.

@@ -19,23 +19,27 @@ void server_set_error(Error *err, const char *message) {
     error_set(err, "%s", line->str);
 }
 
-Status server_wait(Server *server, int socket, short events, short *ready, Error *err) {
-    for (;;) {
-        struct pollfd watched = {socket, events};
-        int count = poll(&watched, 1, POLL_STEP_MS);
-        *ready = watched.revents;
-        if (count > 0)
-            return SINTER_OK;
-        if (count < 0 && errno != EINTR)
-            return FAIL(err, SINTER_IO, "%s", g_strerror(errno));
-        if (!server->ignores_cancel)
-            TRY(context_check(server->base.context, err), "waiting for an answer");
-        if (g_get_monotonic_time() > server->deadline_us)
-            return FAIL(err, SINTER_IO, "no answer in %" PRId64 " s. %s", server->limit_ms / 1000,
-                        server->is_connected
-                            ? "Another session may hold a lock; sql.timeout-seconds sets the wait"
-                            : "Check the host and the port");
-    }
+Status server_wait_briefly(Server *server, int socket, short events, bool *is_ready, Error *err) {
+    int count = poll(&(struct pollfd){socket, events}, 1, POLL_STEP_MS);
+    *is_ready = count > 0;
+    if (count > 0)
+        return SINTER_OK;
+    if (count < 0 && errno != EINTR)
+        return FAIL(err, SINTER_IO, "%s", g_strerror(errno));
+    if (!server->ignores_cancel)
+        TRY(context_check(server->base.context, err), "waiting for an answer");
+    if (g_get_monotonic_time() > server->deadline_us)
+        return FAIL(err, SINTER_IO, "no answer in %" PRId64 " s. %s", server->limit_ms / 1000,
+                    server->is_connected
+                        ? "Another session may hold a lock; sql.timeout-seconds sets the wait"
+                        : "Check the host and the port");
+    return SINTER_OK;
+}
+
+Status server_wait(Server *server, int socket, short events, Error *err) {
+    for (bool is_ready = false; !is_ready;)
+        TRY(server_wait_briefly(server, socket, events, &is_ready, err));
+    return SINTER_OK;
 }
 
 static void start_call(Server *server, int64_t limit_ms) {

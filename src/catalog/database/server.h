@@ -46,8 +46,10 @@ extern const ServerClient CLIENT_OF_POSTGRES, CLIENT_OF_MYSQL;
 // As database_connect, for a server that messages call `what`, such as "the source".
 MUST_USE Status server_connect(Context *context, Arena *arena, const char *what, const char *password_place,
                                const char *url, Properties properties, Server **out, Error *err);
-// Waits until the socket has one of poll's `events`, and puts those that it has in `*ready`. Fails if the
-// run is cancelled or the call under way has taken too long.
-MUST_USE Status server_wait(Server *server, int socket, short events, short *ready, Error *err);
+// Waits until the socket has one of poll's `events`. Fails if the run is cancelled or the call under way has
+// taken too long.
+MUST_USE Status server_wait(Server *server, int socket, short events, Error *err);
+// The same, but for a fraction of a second at most.
+MUST_USE Status server_wait_briefly(Server *server, int socket, short events, bool *is_ready, Error *err);
 // A client library's message, which may run over several lines, as one.
 void server_set_error(Error *err, const char *message);
