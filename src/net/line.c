@@ -232,7 +232,8 @@ static MUST_USE Status drive(Line *line, Transfer *transfer, CURLcode *out, Erro
             return FAIL(err, SINTER_IO, "the connection stalled for %s",
                         display_duration(exchange->arena, stall_ms));
         }
-        curl.curl_multi_poll(line->multi, NULL, 0, (int)MIN(POLL_MS, stall_ms), NULL);
+        if (curl.curl_multi_poll(line->multi, NULL, 0, (int)MIN(POLL_MS, stall_ms), NULL) != CURLM_OK)
+            return FAIL(err, SINTER_IO, "libcurl failed");
     }
 }
 
@@ -280,8 +281,9 @@ Status line_exchange(Line *line, Exchange *exchange, Error *err) {
 
     CURLcode code = CURLE_OK;
     long http_status = 0;
-    curl.curl_multi_add_handle(line->multi, line->easy);
-    Status status = drive(line, &transfer, &code, err);
+    Status status = curl.curl_multi_add_handle(line->multi, line->easy) == CURLM_OK
+                        ? drive(line, &transfer, &code, err)
+                        : FAIL(err, SINTER_IO, "libcurl failed");
     exchange->was_sent |= has_connected(line->easy) && code != CURLE_COULDNT_CONNECT;
     curl.curl_easy_getinfo(line->easy, CURLINFO_RESPONSE_CODE, &http_status);
     curl.curl_multi_remove_handle(line->multi, line->easy);

@@ -266,7 +266,7 @@ Status odbc_reply(Link *link, SQLRETURN code, Arena *arena, Reply *out, Error *e
     SQLSMALLINT width = 0;
     SQLLEN changed = 0;
     TRY(check(link, code, SQL_HANDLE_STMT, err));
-    (void)odbc->SQLNumResultCols(odbc->statement, &width);
+    TRY(check(link, odbc->SQLNumResultCols(odbc->statement, &width), SQL_HANDLE_STMT, err));
     (void)odbc->SQLRowCount(odbc->statement, &changed);
     *out = (Reply){ARENA_NEW(arena, const char *, (size_t)width), (size_t)width, .changed_rows = changed};
     for (SQLSMALLINT i = 0; i < width; i++) {
