@@ -291,7 +291,10 @@ static MUST_USE Status open_file(Catalog *catalog, const char *path, bool create
     if (create && g_mkdir_with_parents(folder, 0777) != 0)
         return FAIL(err, SINTER_IO, "cannot create %s: %s", folder, g_strerror(errno));
     catalog->warehouse = arena_printf(catalog->arena, "file://%s", folder);
-    return database_open(catalog->context, catalog->arena, path, create, out, err);
+    TRY(database_open(catalog->context, catalog->arena, path, create, out, err));
+    // By default SQLite does not sync the removal of its journal, which is what commits. A power cut could
+    // then take back an expiry whose files are gone.
+    return database_script(*out, "PRAGMA synchronous = EXTRA", err);
 }
 
 Status sql_catalog_attach(Catalog *catalog, const char *database, const CatalogOptions *options, Error *err) {

@@ -40,9 +40,8 @@ static MUST_USE Status open_catalog(const BucketEntry *entry, Desk *desk, Arena 
     TRY(catalog_open(desk->context, &options, out, err), "the bucket %s", entry->bucket.name);
     arena_defer(arena, *out, release_catalog);
     const SqlParts *sql = sql_catalog_parts(*out);
-    // By default, SQLite does not sync the removal of its journal, which is what commits.
     if (sql && database_kind(sql->database) == DATABASE_SQLITE)
-        TRY(database_script(sql->database, "PRAGMA synchronous = EXTRA; PRAGMA cache_size = -512", err));
+        TRY(database_script(sql->database, "PRAGMA cache_size = -512", err));
     return SINTER_OK;
 }
 
