@@ -96,6 +96,26 @@ def test_a_new_entry_is_as_pyiceberg_makes_it(sinter, glue, catalog):
         assert "in lower case" in failure(sinter, glue, "register", name, table.metadata_location, status=2)
 
 
+def test_the_entrys_columns_follow_the_schema(sinter, glue, catalog):
+    catalog.create_table(NAME, pa.schema([("Id", pa.int32()), ("old", pa.string())]))
+    storage = entry(catalog)["StorageDescriptor"]
+    storage["Columns"][0] |= {"Name": "id", "Comment": "Made in Glue"}
+    edit_entry(catalog, StorageDescriptor=storage)
+    changes = [
+        "ALTER COLUMN Id TYPE bigint",
+        "RENAME COLUMN old TO name",
+        "ADD COLUMN day date COMMENT 'a\fb'",
+    ]
+    sinter("sql", ";".join(f"ALTER TABLE {NAME} {change}" for change in changes), *glue.flags)
+    after = entry(catalog)["StorageDescriptor"]
+    assert [(column["Name"], column["Type"], column.get("Comment")) for column in after["Columns"]] == [
+        ("Id", "bigint", "Made in Glue"),
+        ("name", "string", None),
+        ("day", "date", "a b"),
+    ]
+    assert after["Location"] == storage["Location"]
+
+
 def test_only_iceberg_tables_are_listed_in_pages(sinter, glue, catalog):
     catalog.create_namespace("more")
     expected = ["db.a", "db.b", "more.c"]

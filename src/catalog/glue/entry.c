@@ -22,7 +22,7 @@ static const char *hive_name(const Type *type) {
     }
 }
 
-// Only people and consoles read these: engines go by the metadata file.
+// Engines go by the metadata file. These are for consoles, and for what lists columns through Glue.
 static void append_hive_type(GString *out, const Type *type) {
     if (type->kind == TYPE_DECIMAL)
         g_string_append_printf(out, "decimal(%d,%d)", type->precision, type->scale);
@@ -43,7 +43,10 @@ static void append_hive_type(GString *out, const Type *type) {
 static json_t *column_of(const Field *field) {
     g_autoptr(GString) type = g_string_new(NULL);
     append_hive_type(type, &field->type);
-    g_autofree char *comment = field->doc ? g_strdelimit(g_strdup(field->doc), "\r\n", ' ') : NULL;
+    g_autofree char *comment = g_strdup(field->doc);
+    for (char *at = comment; at && *at; at++) // Glue takes one line, without control characters
+        if (g_ascii_iscntrl(*at) && *at != '\t')
+            *at = ' ';
     if (comment && g_utf8_strlen(comment, -1) > MAX_COMMENT_CHARACTERS)
         *g_utf8_offset_to_pointer(comment, MAX_COMMENT_CHARACTERS) = '\0';
     return json_pack("{ss ss ss* s{so ss ss}}", "Name", field->name, "Type", type->str, "Comment", comment,
@@ -52,17 +55,44 @@ static json_t *column_of(const Field *field) {
                      "true");
 }
 
-json_t *entry_for_new_table(const char *name, const Metadata *metadata) {
-    json_t *columns = json_array();
-    const Type *root = &metadata->schema->root;
-    for (size_t i = 0; i < root->field_count; i++)
-        json_array_append_new(columns, column_of(&root->fields[i]));
-    return json_pack("{ss ss s{ss ss} s{ss so}}", "Name", name, "TableType", "EXTERNAL_TABLE", "Parameters",
-                     "table_type", "ICEBERG", "metadata_location", metadata->file, "StorageDescriptor",
-                     "Location", metadata->location, "Columns", columns);
+// Glue folds the names of columns to lower case.
+static json_t *comment_among(const json_t *columns, const char *name) {
+    for (size_t i = 0; i < json_array_size(columns); i++)
+        if (g_ascii_strcasecmp(json_text_at(json_array_get(columns, i), "Name") ?: "", name) == 0)
+            return json_object_get(json_array_get(columns, i), "Comment");
+    return NULL;
 }
 
-json_t *entry_pointing_at(const json_t *table, const char *metadata_file) {
+// A comment that was made in Glue stays, unless the schema has its own.
+static json_t *columns_of(const Metadata *metadata, const json_t *earlier) {
+    json_t *columns = json_array();
+    const Type *root = &metadata->schema->root;
+    for (const Field *field = root->fields; field < root->fields + root->field_count; field++) {
+        json_t *column = column_of(field), *comment = field->doc ? NULL : comment_among(earlier, field->name);
+        if (comment)
+            json_object_set(column, "Comment", comment);
+        json_array_append_new(columns, column);
+    }
+    return columns;
+}
+
+json_t *entry_for_new_table(const char *name, const Metadata *metadata) {
+    return json_pack("{ss ss s{ss ss} s{ss so}}", "Name", name, "TableType", "EXTERNAL_TABLE", "Parameters",
+                     "table_type", "ICEBERG", "metadata_location", metadata->file, "StorageDescriptor",
+                     "Location", metadata->location, "Columns", columns_of(metadata, NULL));
+}
+
+static void describe_changes(json_t *input, const Metadata *base, const Metadata *next) {
+    json_auto_t *storage = json_copy(json_object_get(input, "StorageDescriptor")) ?: json_object();
+    if (next->schema->id != base->schema->id)
+        json_object_set_new(storage, "Columns", columns_of(next, json_object_get(storage, "Columns")));
+    if (strcmp(next->location, base->location) != 0)
+        json_object_set_new(storage, "Location", json_string(next->location));
+    if (json_object_size(storage))
+        json_object_set(input, "StorageDescriptor", storage);
+}
+
+json_t *entry_after_commit(const json_t *table, const Metadata *base, const Metadata *next) {
     // The other members of a Table are Glue's own.
     static const char *const KEPT[] = {
         "Name",      "Description",       "Owner",         "LastAccessTime",   "LastAnalyzedTime",
@@ -73,8 +103,8 @@ json_t *entry_pointing_at(const json_t *table, const char *metadata_file) {
     for (size_t i = 0; i < G_N_ELEMENTS(KEPT); i++)
         if (json_object_get(table, KEPT[i]) && !json_is_null(json_object_get(table, KEPT[i])))
             json_object_set(input, KEPT[i], json_object_get(table, KEPT[i]));
+    describe_changes(input, base, next);
     json_object_set_new(parameters, "previous_metadata_location", json_string(entry_metadata_file(table)));
-    return json_object_set_new(parameters, "metadata_location", json_string(metadata_file))
-               ? NULL
-               : json_incref(input);
+    return json_object_set_new(parameters, "metadata_location", json_string(next->file)) ? NULL
+                                                                                         : json_incref(input);
 }

@@ -7,5 +7,6 @@ const char *entry_metadata_file(const json_t *table);
 
 // Each is a new `TableInput`, or NULL if some text is not UTF-8.
 json_t *entry_for_new_table(const char *name, const Metadata *metadata);
-// Glue replaces a table whole, so this repeats all that `table` has but its pointer.
-json_t *entry_pointing_at(const json_t *table, const char *metadata_file);
+// Glue replaces a table whole, so this repeats all that `table` has, but for its pointer, and for its columns
+// and its location if `next` has others than `base`.
+json_t *entry_after_commit(const json_t *table, const Metadata *base, const Metadata *next);

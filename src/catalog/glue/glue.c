@@ -200,7 +200,7 @@ static Status swap_pointer(const Pointer *pointer, const Metadata *base, const M
         return FAIL(err, SINTER_UNSUPPORTED, "the table is read only: %s", why_read_only(table));
     GlueCall call = {"UpdateTable",
                      json_pack("{ss so ss sb}", "DatabaseName", pointer->name.space, "TableInput",
-                               entry_pointing_at(table, next->file), "VersionId",
+                               entry_after_commit(table, base, next), "VersionId",
                                json_text_at(table, "VersionId"), "SkipArchive", glue->skips_archive),
                      .changes = true};
     Status status = glue_call(&glue->client, scratch, &call, err);
