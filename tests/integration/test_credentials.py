@@ -60,6 +60,7 @@ class Cloud:
     sinter: Sinter
     relay: Relay = field(init=False)
     asked: list[Request] = field(default_factory=list)
+    refusals: list[Reply] = field(default_factory=list)
     issued: int = 0
 
     def issue(self, token_name: str) -> dict[str, str]:
@@ -73,6 +74,8 @@ class Cloud:
         if self.is_for_store(request):
             return None
         self.asked.append(request)
+        if self.refusals:
+            return self.refusals.pop(0)
         if request.target.startswith("/sts"):
             action = form_of(request)["Action"]
             key = "".join(f"<{name}>{text}</{name}>" for name, text in self.issue("SessionToken").items())
@@ -145,6 +148,14 @@ def test_a_role_from_the_properties(cloud, lake):
     (call,) = cloud.asked
     sent = {"RoleArn": ROLE, "RoleSessionName": "a+b@c", "ExternalId": "x&y=z"}
     assert form_of(call) == {"Action": "AssumeRole", "Version": "2011-06-15"} | sent
+
+
+def test_sts_is_asked_again_when_it_throttles(cloud, lake):
+    fault = "<ErrorResponse><Error><Code>{}</Code><Message>No</Message></Error></ErrorResponse>"
+    cloud.refusals = [Reply(400, fault.format(code).encode()) for code in ("ValidationError", "Throttling")]
+    assert "ValidationError" in cloud.scan({"s3.role-arn": ROLE}, 1, **as_variables(lake.bucket)).stderr
+    assert cloud.signers({"s3.role-arn": ROLE}, **as_variables(lake.bucket)) == [lake.sessions[0].key_id]
+    assert len(cloud.asked) == 3
 
 
 def test_a_role_from_minio_itself(cloud, lake):

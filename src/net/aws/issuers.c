@@ -14,13 +14,26 @@ static const HttpOptions NEARBY = {.proxy = "",
                                    .stall_timeout_ms = LOCAL_TIMEOUT_MS,
                                    .max_attempts = LOCAL_ATTEMPTS};
 
+// STS throttles, and says that it could not reach an identity provider, under the status of a refusal.
+static HttpVerdict judge(G_GNUC_UNUSED void *user, const HttpReply *reply) {
+    static const char *const PASSING[] = {"Throttling", "RequestLimitExceeded", "IDPCommunicationError",
+                                          NULL};
+    g_autoptr(Arena) scratch = arena_new();
+    const XmlNode *root;
+    Error ignored;
+    if (reply->status != 400 || xml_parse(scratch, reply->body, &root, &ignored) != SINTER_OK)
+        return HTTP_BY_STATUS;
+    return g_strv_contains(PASSING, xml_text(xml_child(root, "Error"), "Code") ?: "") ? HTTP_RETRY
+                                                                                      : HTTP_BY_STATUS;
+}
+
 // The body is followed by a NUL. Clean-ups need keys too, so a cancellation does not stop it.
 static MUST_USE Status ask(const Issuers *self, const HttpOptions *options, HttpMessage message,
                            HttpReply *out, Error *err) {
     g_autoptr(Http) http = NULL;
     TRY(http_new(self->context, options, &http, err));
     g_auto(Buffer) body = {.budget = self->context->budget};
-    HttpRequest request = {message, &body, .outlives_cancel = true};
+    HttpRequest request = {message, &body, .judge = judge, .outlives_cancel = true};
     Status status = http_send(http, self->arena, &request, 1, err);
     *out = request.reply;
     TRY(status);
