@@ -15,6 +15,19 @@ static json_t *ref_is_at(const char *name, json_t *snapshot_id) {
     return json_pack("{ss ss so}", "type", "assert-ref-snapshot-id", "ref", name, "snapshot-id", snapshot_id);
 }
 
+// Of a member of the metadata, which a table of the first version may lack.
+static void require_number(json_t *all, GHashTable *made, const char *key, const json_t *number) {
+    if (json_is_integer(number))
+        require(all, made, json_pack("{ss+ sO}", "type", "assert-", key, key, number));
+}
+
+// Removing has no precondition of its own. Java's servers drop a ref that it leaves dangling, and a snapshot
+// that landed first may use the schema or the spec.
+static bool removes_what_refs_need(const json_t *updates) {
+    return find_update(updates, "remove-snapshots") || find_update(updates, "remove-snapshot-ref") ||
+           find_update(updates, "remove-schemas") || find_update(updates, "remove-partition-specs");
+}
+
 json_t *commit_requirements(const Metadata *base, const Commit *commit) {
     g_autoptr(GHashTable) made = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     json_t *all = json_array();
@@ -26,9 +39,16 @@ json_t *commit_requirements(const Metadata *base, const Commit *commit) {
             json_pack("{ss si}", "type", "assert-current-schema-id", "current-schema-id", base->schema->id));
     require(all, made,
             json_pack("{ss si}", "type", "assert-default-spec-id", "default-spec-id", base->spec->id));
-    // Removing has no precondition of its own, and Java's servers drop a ref that it leaves dangling.
-    if (!find_update(commit->updates, "remove-snapshots") &&
-        !find_update(commit->updates, "remove-snapshot-ref"))
+    // A rival that added a field and took it away again has the same schema or spec, but has used up the id.
+    if (find_update(commit->updates, "add-schema"))
+        require_number(all, made, "last-assigned-field-id", json_object_get(base->tree, "last-column-id"));
+    if (find_update(commit->updates, "add-spec"))
+        require_number(all, made, "last-assigned-partition-id",
+                       json_object_get(base->tree, "last-partition-id"));
+    if (find_update(commit->updates, "set-default-sort-order"))
+        require_number(all, made, "default-sort-order-id",
+                       json_object_get(base->tree, "default-sort-order-id"));
+    if (!removes_what_refs_need(commit->updates))
         return all;
     for (size_t i = 0; i < base->refs.count; i++)
         require(all, made,
