@@ -38,7 +38,7 @@ static const char *const KNOWN[] = {
     "s3.sse.type", "s3.sse.key", "s3.sse.md5", "s3.server-side-encryption", "s3.sse-kms-key-id",
     "s3.ca-bundle", "s3.retry.num-retries", "s3.acl", "s3.write.storage-class", "s3.multipart.part-size-bytes",
     "s3.sts-endpoint", "s3.assume-role.arn", "s3.assume-role.session-name", "s3.assume-role.external-id",
-    "s3.assume-role.timeout-sec", "s3.session-token-expires-at-ms",
+    "s3.assume-role.timeout-sec", "s3.session-token-expires-at-ms", "s3.cross-region-access-enabled",
 
     "oss.endpoint", "oss.access-key-id", "oss.access-key-secret", "oss.security-token", "cos.endpoint",
     "obs.endpoint", "client.access-key-secret", "client.security-token",

@@ -1,6 +1,7 @@
 // store/driver.h: what a kind of storage implements. Each slot has the contract of its namesake in
 // store.h, and is given locations that the path maps have already been applied to.
 #pragma once
+#include "store/entrances.h"
 #include "store/store.h"
 
 typedef struct {
@@ -34,4 +35,4 @@ struct Upload {
 // Takes `self`, and closes it with the last reference.
 Store *store_new(const StoreDriver *driver, void *self);
 // Hands each location to the kind of storage that its scheme names.
-Store *router_new(Context *context, const StoreOptions *options);
+Store *router_new(Context *context, const StoreOptions *options, Entrances entrances);

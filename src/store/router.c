@@ -4,12 +4,45 @@
 #include "store/object/bucket.h"
 
 typedef struct {
+    const char *prefix;
     Remote remote;
+} Way;
+
+typedef struct {
+    Remote remote;
+    VEC(Way) ways; // one for each entrance
     Store *local;
     GMutex lock; // guards the rest
     Arena *arena;
-    GHashTable *buckets; // by scheme, endpoint and authority
+    GHashTable *buckets; // by way, scheme, endpoint and authority
 } Router;
+
+static const char *after_s3(const char *text) {
+    bool is_s3 =
+        g_str_has_prefix(text, "s3:") || g_str_has_prefix(text, "s3a:") || g_str_has_prefix(text, "s3n:");
+    return is_s3 ? strchr(text, ':') : NULL;
+}
+
+int entrance_match(const char *prefix, const char *location) {
+    if (after_s3(prefix) && after_s3(location))
+        return g_str_has_prefix(after_s3(location), after_s3(prefix))
+                   ? (int)(strlen("s3") + strlen(after_s3(prefix)))
+                   : -1;
+    return g_str_has_prefix(location, prefix) ? (int)strlen(prefix) : -1;
+}
+
+static Remote *remote_for(Router *router, const char *location) {
+    Remote *remote = &router->remote;
+    int longest = 0;
+    for (size_t i = 0; i < router->ways.count; i++) {
+        int length = entrance_match(router->ways.items[i].prefix, location);
+        if (length >= longest) {
+            remote = &router->ways.items[i].remote;
+            longest = length;
+        }
+    }
+    return remote;
+}
 
 static MUST_USE Status route(Router *router, const char *location, Store **out, Error *err) {
     ObjectName name;
@@ -20,13 +53,14 @@ static MUST_USE Status route(Router *router, const char *location, Store **out, 
         return FAIL(err, SINTER_INVALID,
                     "a location cannot have a key or a token in it. Give those as properties, such as "
                     "s3.secret-access-key or adls.sas-token");
-    g_autofree char *root =
-        g_strdup_printf("%s://%.*s/%.*s", name.scheme, STR_ARG(name.endpoint), STR_ARG(name.authority));
+    Remote *remote = remote_for(router, location);
+    g_autofree char *root = g_strdup_printf("%p %s://%.*s/%.*s", (void *)remote, name.scheme,
+                                            STR_ARG(name.endpoint), STR_ARG(name.authority));
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&router->lock);
     *out = g_hash_table_lookup(router->buckets, root);
     if (*out)
         return SINTER_OK;
-    TRY(bucket_open(&router->remote, name, out, err), "cannot reach %s", location);
+    TRY(bucket_open(remote, name, out, err), "cannot reach %s", location);
     g_hash_table_insert(router->buckets, g_steal_pointer(&root), *out);
     return SINTER_OK;
 }
@@ -197,7 +231,7 @@ static void router_close(void *self) {
     g_free(router);
 }
 
-Store *router_new(Context *context, const StoreOptions *options) {
+Store *router_new(Context *context, const StoreOptions *options, Entrances entrances) {
     static const StoreDriver DRIVER = {
         .read = router_read,
         .begin_upload = router_begin_upload,
@@ -219,5 +253,11 @@ Store *router_new(Context *context, const StoreOptions *options) {
     router->remote.context = context;
     router->remote.access = options->access;
     router->remote.properties = properties_merge(router->arena, options->properties, (Properties){0});
+    for (size_t i = 0; i < entrances.count; i++) {
+        const Entrance *each = &entrances.items[i];
+        Properties properties = properties_merge(router->arena, each->properties, (Properties){0});
+        VEC_PUSH(router->arena, &router->ways,
+                 (Way){arena_strdup(router->arena, each->prefix), {context, properties, each->access}});
+    }
     return store_new(&DRIVER, router);
 }

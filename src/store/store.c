@@ -21,7 +21,12 @@ Store *store_new(const StoreDriver *driver, void *self) {
 }
 
 Status store_open(Context *context, const StoreOptions *options, Store **out, Error *err) {
-    g_autoptr(Store) store = router_new(context, options);
+    return store_open_with_entrances(context, options, (Entrances){0}, out, err);
+}
+
+Status store_open_with_entrances(Context *context, const StoreOptions *options, Entrances entrances,
+                                 Store **out, Error *err) {
+    g_autoptr(Store) store = router_new(context, options, entrances);
     for (size_t i = 0; i < options->path_map_count; i++)
         TRY(path_maps_add(store->arena, options->path_maps[i], &store->maps, err));
     for (size_t i = 0; i < store->maps.count; i++) {

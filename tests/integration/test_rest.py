@@ -446,6 +446,29 @@ def test_vended_credentials_come_before_all_others(sinter, cloud, bucket):
     assert "the catalog" in failure(sinter, cloud, *COMPACT)
 
 
+def test_each_file_is_opened_with_the_credential_of_its_longest_prefix(sinter, cloud, bucket):
+    with cloud.table.transaction() as change:
+        change.set_properties({"write.data.path": f"{bucket.url}/apart"})
+    fresh = {folder: key_for(bucket, folder) for folder in ("db/t", "apart")}
+    spent = fresh | {"apart": fresh["apart"] | {"s3.session-token": "spent"}}
+    keys = [spent]
+
+    def vend(answer):
+        given = (keys.pop() if keys else fresh).items()
+        scheme = bucket.url.replace("s3:", "s3a:")
+        answer["storage-credentials"] = [{"prefix": f"{scheme}/{name}", "config": key} for name, key in given]
+
+    cloud.amend_table = vend
+    sinter(*COMPACT, *cloud.flags)
+    assert_compacted(cloud, bucket)
+    assert data_files(cloud.table)[0].file_path.startswith(f"{bucket.url}/apart/")
+
+    cloud.config["defaults"]["client.region"] = "eu-south-9"
+    assert "s3.region" in failure(sinter, cloud, *COMPACT)
+    cloud.config["overrides"]["s3.cross-region-access-enabled"] = "true"
+    assert sinter.json(*COMPACT, *cloud.flags)["rows"] == 30
+
+
 def test_each_sql_statement_is_applied_once_whatever_its_commit_meets(sql, cloud, bucket):
     def land_and_refuse(request):
         assert cloud.ask(request).status == 200

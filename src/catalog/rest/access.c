@@ -1,6 +1,7 @@
 #include "catalog/rest/access.h"
 
 #include "catalog/rest/signer.h"
+#include "store/entrances.h"
 #include "store/location.h"
 
 // One table's way in. Its store calls back from any thread.
@@ -14,6 +15,12 @@ typedef struct {
     GMutex lock; // guards `token`
     char *token;
 } Access;
+
+// The part of a table's files that one credential opens.
+typedef struct {
+    Access *access;
+    const char *folder;
+} Share;
 
 struct Accesses {
     AccessOptions options; // without `catalog`
@@ -55,25 +62,23 @@ Status accesses_open(Arena *arena, const AccessOptions *options, Store **store, 
     return SINTER_OK;
 }
 
-static const char *with_usual_scheme(Arena *arena, const char *location) {
-    bool is_alias = g_str_has_prefix(location, "s3a:") || g_str_has_prefix(location, "s3n:");
-    return is_alias ? arena_printf(arena, "s3%s", location + 3) : location;
+static const char *prefix_of(const json_t *credential) {
+    return json_text_at(credential, "prefix") ?: "";
 }
 
-// The configuration of the credential with the longest prefix of the table's folder, or else of its
-// metadata's, which is all that some catalogs vend for; or NULL.
-static const json_t *best_credential(Arena *arena, const json_t *answer, const char *location) {
+// The configuration of the credential with the longest prefix of the folder, or else of the table's metadata,
+// which is all that some catalogs vend for; or NULL.
+static const json_t *best_credential(Arena *arena, const json_t *answer, const char *folder) {
     const json_t *all = json_object_get(answer, "storage-credentials"), *best = NULL;
-    const char *places[] = {location_join(arena, location, ""), json_text_at(answer, "metadata-location"),
+    const char *places[] = {location_join(arena, folder, ""), json_text_at(answer, "metadata-location"),
                             NULL};
     for (const char **place = places; *place && !best; place++) {
-        size_t longest = 0;
+        int longest = 0;
         for (size_t i = 0; i < json_array_size(all); i++) {
-            const char *prefix =
-                with_usual_scheme(arena, json_text_at(json_array_get(all, i), "prefix") ?: "");
-            if (strlen(prefix) >= longest && g_str_has_prefix(with_usual_scheme(arena, *place), prefix)) {
+            int length = entrance_match(prefix_of(json_array_get(all, i)), *place);
+            if (length >= longest) {
                 best = json_object_get(json_array_get(all, i), "config");
-                longest = strlen(prefix);
+                longest = length;
             }
         }
     }
@@ -115,18 +120,19 @@ static const char *copy_token(Access *access, Arena *arena) {
 }
 
 static Status renew(void *user, Arena *arena, Properties *out, Error *err) {
-    Access *access = user;
+    const Share *share = user;
+    Access *access = share->access;
     const AccessOptions *options = &access->owner->options;
     g_autoptr(Arena) scratch = arena_new();
     RestCall call = {arena_printf(scratch, "%s/credentials", access->url), .kind = CALL_SETTLES,
                      .token = copy_token(access, scratch)};
     if (options->offers_credentials)
         TRY(rest_send(options->client, scratch, &call, 1, err));
-    if (!call.is_ok || !best_credential(scratch, call.answer.members, access->location)) {
+    if (!call.is_ok || !best_credential(scratch, call.answer.members, share->folder)) {
         call = (RestCall){access->url, .kind = CALL_SETTLES};
         TRY(rest_ask(options->client, scratch, &call, "vend credentials", err));
     }
-    *out = vended_properties(arena, call.answer.members, access->location);
+    *out = vended_properties(arena, call.answer.members, share->folder);
     return SINTER_OK;
 }
 
@@ -135,26 +141,45 @@ static Status sign(void *user, Arena *arena, const char *region, HttpMessage *me
     return signer_sign(&access->signer, arena, copy_token(access, arena), region, message, err);
 }
 
+static StoreAccess renewing(Access *access, const char *folder) {
+    Share *share = ARENA_NEW(access->arena, Share, 1);
+    *share = (Share){access, arena_strdup(access->arena, folder)};
+    return (StoreAccess){share, renew};
+}
+
+// A lone credential serves for every file, and so does that of the table's folder where no prefix fits.
+static Entrances entrances_of(Access *access, Arena *arena, const json_t *answer) {
+    const json_t *all = json_object_get(answer, "storage-credentials");
+    Entrances entrances = {0};
+    for (size_t i = 0; json_array_size(all) > 1 && i < json_array_size(all); i++) {
+        const char *prefix = prefix_of(json_array_get(all, i));
+        Properties properties = properties_merge(arena, access->owner->store_options.properties,
+                                                 vended_properties(arena, answer, prefix));
+        VEC_PUSH(arena, &entrances, (Entrance){prefix, properties, renewing(access, prefix)});
+    }
+    return entrances;
+}
+
 static MUST_USE Status open_store(Access *access, const json_t *answer, Error *err) {
     const Accesses *self = access->owner;
     g_autoptr(Arena) scratch = arena_new();
     Properties vended = vended_properties(scratch, answer, access->location);
     StoreOptions options = self->store_options;
     options.properties = properties_merge(scratch, options.properties, vended);
-    options.access.user = access;
     SignerOptions signing = {self->options.client, options.properties,
                              json_object_get(answer, "remote-signing-config"), access->url,
                              self->options.offers_signing};
     TRY(signer_configure(access->arena, &signing, &access->signer, err));
     if (access->signer.url)
-        options.access.sign = sign;
+        options.access = (StoreAccess){access, .sign = sign};
     else if (has_credentials(answer, vended))
-        options.access.renew = renew;
+        options.access = renewing(access, access->location);
     if (self->is_fixed || (!vended.count && !access->signer.url)) {
         access->store = store_ref(self->shared);
         return SINTER_OK;
     }
-    return store_open(self->options.client->context, &options, &access->store, err);
+    Entrances entrances = access->signer.url ? (Entrances){0} : entrances_of(access, scratch, answer);
+    return store_open_with_entrances(self->options.client->context, &options, entrances, &access->store, err);
 }
 
 static MUST_USE Status add_access(Accesses *self, const char *url, const char *location, const json_t *answer,

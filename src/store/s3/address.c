@@ -182,9 +182,10 @@ Status s3_address(Arena *arena, Properties properties, ObjectName name, const ch
     if (out->endpoint)
         go_by_host(arena, out);
     out->region = out->region ? arena_strdup(arena, out->region) : "us-east-1";
-    bool resolves_region = !out->is_region_fixed;
+    bool resolves_region = false, crosses_regions = false;
+    TRY(properties_flag(properties, "s3.cross-region-access-enabled", &crosses_regions, err));
     TRY(properties_flag(properties, "s3.resolve-region", &resolves_region, err));
-    out->is_region_fixed &= !resolves_region;
+    out->is_region_fixed &= !resolves_region && !crosses_regions;
     return choose_style(arena, properties, out, err);
 }
 
