@@ -161,6 +161,26 @@ def test_locations_that_are_not_the_clients_to_have_are_refused(server):
     client.create("new", 400, location=f"{root}/db/theirs")
 
 
+def test_a_new_table_is_not_put_in_a_folder_that_is_claimed_but_empty(client):
+    def location(name, **members):
+        return str(local_path(client.create(name, **members)["metadata"]["location"]))
+
+    assert location("first") == f"{client.folder}/db/first"
+    location("early", properties={"write.data.path": f"{client.folder}/db/same"})
+    client.commit("early", setting(**{"write.data.path": f"{client.folder}/db/above/data"}))
+    for name in ["same", "above"]:
+        assert location(name).startswith(f"{client.folder}/db/{name}-")
+
+    # A staged table claims nothing yet, and so is checked again when it is committed.
+    assert location("staged", **{"stage-create": True}) == f"{client.folder}/db/staged"
+    assert location("staged") == f"{client.folder}/db/staged"
+
+    client.server.call("POST", f"{client.root}/namespaces", {"namespace": ["inner"]})
+    location("outer", location=f"{client.folder}/inner")
+    client.space = f"{client.root}/namespaces/inner"
+    assert location("t").startswith(f"{client.folder}/t-")
+
+
 def test_manifests_lead_nowhere_outside_their_table(server, client):
     catalog = client.catalog()
     client.create("first")

@@ -14,6 +14,7 @@ BucketEntry *entry_new(const char *name, BucketKind kind, const json_t *record) 
     BucketEntry *entry = g_atomic_rc_box_new0(BucketEntry);
     Arena *arena = entry->arena = arena_new();
     entry->turns = turns_new(arena);
+    entry->atlas = atlas_new(arena);
     entry->bucket = (Bucket){arena_strdup(arena, name),
                              arena_strdup(arena, json_text_at(record, "id")),
                              kind,

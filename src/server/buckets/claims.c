@@ -16,6 +16,8 @@ enum {
     SUFFIX_CHARACTERS = 8
 };
 
+#define ATLAS_LIFE_US (60 * G_TIME_SPAN_SECOND)
+
 static bool has_control_character(const char *text) {
     for (; *text; text++)
         if (g_ascii_iscntrl(*text))
@@ -128,21 +130,36 @@ static bool is_under_a_file(Shelf *shelf, const char *folder) {
     return path && stat(location_join(shelf->arena, path, "metadata/"), &status) != 0 && errno == ENOTDIR;
 }
 
-static MUST_USE Status check_folder(Shelf *shelf, TableName name, const char *folder, bool surveys,
-                                    Error *err) {
+// That it could be a table's, if it is free.
+static MUST_USE Status check_fit(Shelf *shelf, const char *folder, const char **path, Error *err) {
     TRY(check_inside(shelf, folder, err));
-    const char *path = path_of(shelf, folder);
+    *path = path_of(shelf, folder);
     if (g_utf8_strlen(folder, -1) > MAX_FOLDER_CHARACTERS)
         return FAIL(err, SINTER_INVALID, "a table's location has at most %d characters",
                     MAX_FOLDER_CHARACTERS);
-    if (fence_is_root(store_fence(shelf->store), path))
+    if (fence_is_root(store_fence(shelf->store), *path))
         return FAIL(err, SINTER_INVALID, "%s is the bucket's own location. Choose a folder in it", folder);
     if (is_under_a_file(shelf, folder))
         return FAIL(err, SINTER_INVALID, "%s cannot be a table's folder: a file is in the way", folder);
-    TRY(read_claims(shelf, surveys, err));
-    if (has_rival(shelf->claims, name, path) || has_rival(shelf->granted, name, path))
-        return FAIL(err, SINTER_INVALID, "%s overlaps the location of another table or view", folder);
     return SINTER_OK;
+}
+
+// Against the claims that have been read, if any, and what this turn has granted.
+static MUST_USE Status take_folder(Shelf *shelf, TableName name, const char *folder, const char *path,
+                                   Error *err) {
+    if ((shelf->has_claims && has_rival(shelf->claims, name, path)) || has_rival(shelf->granted, name, path))
+        return FAIL(err, SINTER_INVALID, "%s overlaps the location of another table or view", folder);
+    if (shelf->has_layout)
+        atlas_add(shelf->bucket.entry->atlas, path);
+    return SINTER_OK;
+}
+
+static MUST_USE Status check_folder(Shelf *shelf, TableName name, const char *folder, Error *err) {
+    const char *path;
+    TRY(check_fit(shelf, folder, &path, err));
+    if (g_strcmp0(folder, shelf->chosen_place) != 0) // which try_place has looked into, in this turn
+        TRY(read_claims(shelf, true, err));
+    return take_folder(shelf, name, folder, path, err);
 }
 
 static bool has_folder(const Outline *outline, const char *folder) {
@@ -166,9 +183,7 @@ Status claim_folders(Shelf *shelf, Arena *holder, TableName name, const Outline 
     if (wanted.count)
         TRY(shelf_hold_layout(shelf, holder, err));
     for (size_t i = 0; i < wanted.count; i++) {
-        // The place that we chose is empty, so no table has files there that its pointer does not show.
-        TRY(check_folder(shelf, name, wanted.items[i], g_strcmp0(wanted.items[i], shelf->chosen_place) != 0,
-                         err));
+        TRY(check_folder(shelf, name, wanted.items[i], err));
         // So that two tables of one commit cannot take the same.
         VEC_PUSH(shelf->arena, &shelf->granted, (Claim){name, path_of(shelf, wanted.items[i])});
     }
@@ -187,12 +202,35 @@ static const char *folder_name(Shelf *shelf, const char *name) {
                                                   shelf_derived_id(shelf, name));
 }
 
-// Whatever lies there already, such as a dropped table's files, would become the new table's orphans.
+static MUST_USE Status renew_atlas(Shelf *shelf, Error *err) {
+    BucketEntry *entry = shelf->bucket.entry;
+    if (g_get_monotonic_time() < entry->atlas_until_us)
+        return SINTER_OK;
+    TRY(read_claims(shelf, false, err));
+    atlas_empty(entry->atlas);
+    for (size_t i = 0; i < shelf->claims.count; i++)
+        atlas_add(entry->atlas, shelf->claims.items[i].path);
+    for (size_t i = 0; i < shelf->granted.count; i++)
+        atlas_add(entry->atlas, shelf->granted.items[i].path);
+    entry->atlas_until_us = g_get_monotonic_time() + ATLAS_LIFE_US;
+    return SINTER_OK;
+}
+
+// Whatever lies there already, such as a dropped table's files, would become the new table's orphans. Since
+// it must be empty, no table has files there that its pointer does not show, or that the atlas has yet to
+// learn of.
 static MUST_USE Status try_place(Shelf *shelf, TableName name, const char *folder, Error *err) {
     StoreNames names = {0};
-    TRY(check_folder(shelf, name, folder, false, err));
+    const char *path;
+    TRY(check_fit(shelf, folder, &path, err));
     TRY(store_list(shelf->store, shelf->arena, folder, &names, err));
-    return names.count ? FAIL(err, SINTER_INVALID, "%s is not empty", folder) : SINTER_OK;
+    if (names.count)
+        return FAIL(err, SINTER_INVALID, "%s is not empty", folder);
+    if (shelf->has_layout)
+        TRY(renew_atlas(shelf, err));
+    if (!shelf->has_layout || atlas_may_overlap(shelf->bucket.entry->atlas, path))
+        TRY(read_claims(shelf, false, err));
+    return take_folder(shelf, name, folder, path, err);
 }
 
 Status shelf_place(Shelf *shelf, TableName name, const char *wanted, const char **out, Error *err) {
@@ -200,7 +238,7 @@ Status shelf_place(Shelf *shelf, TableName name, const char *wanted, const char 
     shelf->snag = SNAG_NONE;
     *out = wanted;
     if (wanted)
-        return check_folder(shelf, name, wanted, true, err);
+        return check_folder(shelf, name, wanted, err);
     TRY(check_new_name(shelf, name, err));
     const char *parent, *own = folder_name(shelf, name.name);
     TRY(space_location(shelf, name.space, &parent, err));

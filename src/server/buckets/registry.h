@@ -2,6 +2,7 @@
 // this folder. Each call is made on its desk's thread.
 #pragma once
 #include "base/json.h"
+#include "server/buckets/atlas.h"
 #include "server/buckets/buckets.h"
 #include "server/buckets/cache.h"
 #include "server/buckets/turns.h"
@@ -16,6 +17,9 @@ struct BucketEntry {
     const char *folder;   // of a created one's catalog
     const char *identity; // of its catalog, if it has been opened; or NULL
     Turns *turns;
+    // Under TURN_OF_LAYOUT: every folder that items had when it was made, or have been given here since.
+    Atlas *atlas;
+    int64_t atlas_until_us; // by the monotonic clock, after which it is made anew
     atomic_bool is_deleted;
     atomic_uint layout_turns; // that have ended, in each of which an item may have taken a folder
 };
