@@ -11,7 +11,6 @@ from bench.spark import JARS
 from servers.sinter import serving
 
 # docs/rest-server.md explains each.
-FAILING = {"testLoadTableWithMissingMetadataFile"}
 SKIPPED_BY_THE_KIT = {
     "createAndDropEmptyNamespace",
     "createTableInUniqueLocation",
@@ -73,6 +72,6 @@ def test_the_compatibility_kit(tmp_path, fixed_places):
             case.get("name").partition("(")[0] for case in cases for child in case if child.tag in outcomes
         }
 
-    assert named("failure", "error") == FAILING, run.stdout[-20000:]
+    assert named("failure", "error") == set(), run.stdout[-20000:]
     assert named("skipped") == SKIPPED_BY_THE_KIT
     assert len(cases) == 157

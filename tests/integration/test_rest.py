@@ -8,6 +8,7 @@ import ssl
 import time
 from base64 import b64encode
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
@@ -28,7 +29,7 @@ from servers.signatures import json_reply, refuse_signature
 from support.data import SIMPLE, simple_batches, simple_rows
 from support.runner import finish
 from support.stores import NO_FLOORS, catalog_in, files_in, key_of, reachable
-from support.tables import NAME, compact, data_files, ids, left_unchanged, make_table
+from support.tables import NAME, compact, data_files, ids, left_unchanged, local_path, make_table
 
 COMPACT = ["compact", NAME, "--all-files"]
 SECRET = "hunter2 &=+:%"
@@ -357,6 +358,24 @@ def test_commits_without_a_snapshot_are_settled_by_their_effects(sinter, rest, t
         1,
         1,
     ]
+
+
+def test_a_partition_field_does_not_get_the_id_that_a_rival_has_used_up(sinter, rest, table):
+    def add_and_remove(_):
+        table.update_spec().add_identity("id").commit()
+        table.update_spec().remove_field("id").commit()
+
+    rest.at_commits(add_and_remove)
+    sinter("sql", f"ALTER TABLE {NAME} ADD PARTITION FIELD bucket(4, id)", *rest.flags)
+    fields = {
+        (f.field_id, str(f.transform)) for spec in table.refresh().specs().values() for f in spec.fields
+    }
+    assert fields == {(1000, "identity"), (1001, "bucket[4]")}
+
+
+def test_a_table_whose_metadata_is_lost_is_not_taken_for_none(sinter, rest, table):
+    Path(local_path(table.metadata_location)).unlink()
+    assert "cannot find the metadata of db.t" in failure(sinter, rest, *COMPACT)
 
 
 def test_catalogs_on_one_server_are_told_apart(sinter, rest, table):

@@ -71,6 +71,10 @@ static MUST_USE Status fetch_table(RestCatalog *rest, Arena *arena, TableName na
     call->url = arena_printf(arena, "%s?snapshots=all", rest_table_url(rest, arena, name));
     if (name.space[0])
         TRY(rest_send(rest->client, arena, call, 1, err));
+    // As Java's client reads it, this is about the metadata file of a table that exists.
+    if (rest_is_missing(call) && strcmp(call->refusal.type, "NotFoundException") == 0)
+        return FAIL(err, SINTER_CORRUPT, "the catalog %s cannot find the metadata of %s (%s)",
+                    rest->client->base_url, label, refusal_text(arena, call->refusal));
     if (!name.space[0] || rest_is_missing(call))
         return FAIL(err, SINTER_NOT_FOUND, "there is no table '%s' in the catalog %s", label,
                     rest->client->base_url);

@@ -20,9 +20,10 @@ static MUST_USE Status load(Shelf *shelf, TableName name, Record *record, Metada
             error_append(err, ". `sinter serve --extra-location` lets the bucket have tables there");
         if (status != SINTER_NOT_FOUND)
             return status;
-        // A client that was told of no such table would go on to make it.
-        REQUIRE(g_strcmp0(missing, file) != 0, "the metadata file of %s is missing: %s",
-                shelf_label(shelf, name), file);
+        if (g_strcmp0(missing, file) == 0)
+            return snagged(shelf, SNAG_LOST_FILE,
+                           FAIL(err, SINTER_CORRUPT, "the metadata file of %s is missing: %s",
+                                shelf_label(shelf, name), file));
     }
 }
 

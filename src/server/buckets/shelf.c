@@ -4,7 +4,9 @@
 #include "server/upkeep/scheduler.h"
 #include "store/location.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 enum { MAX_NAMED_FILE_BYTES = 128 * 1024 * 1024 };
 
@@ -118,8 +120,16 @@ Document shelf_document(Shelf *shelf, Metadata *metadata) {
     return (Document){metadata->file, arena_defer(shelf->arena, json, release_bytes)};
 }
 
+// Asking an object store would cost more than all the rest of a load.
+static bool is_known_to_be_gone(Shelf *shelf, const char *file) {
+    const char *path = location_local_path(store_resolve(shelf->store, shelf->arena, file));
+    return path && access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 Status shelf_read_metadata(Shelf *shelf, const char *file, Metadata **out, Error *err) {
     *out = cache_get(shelf->cache, shelf->bucket.id, file);
+    if (*out && is_known_to_be_gone(shelf, file))
+        g_clear_pointer(out, metadata_free);
     if (!*out) {
         g_auto(Buffer) bytes = {.budget = cache_budget(shelf->cache)};
         TRY(store_read_whole(shelf->store, file, &bytes, err));

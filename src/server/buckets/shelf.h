@@ -10,12 +10,13 @@
 
 typedef struct Shelf Shelf;
 
-// What a SINTER_NOT_FOUND, SINTER_EXISTS or SINTER_CONFLICT was about.
+// What a SINTER_NOT_FOUND, SINTER_EXISTS, SINTER_CONFLICT or SINTER_CORRUPT was about.
 typedef enum {
     SNAG_NONE, // such as a metadata file that is missing
     SNAG_NO_NAMESPACE,
     SNAG_NO_TABLE, // also when the name is that of an item of another kind
     SNAG_NO_VIEW,
+    SNAG_LOST_FILE, // SINTER_CORRUPT: the table exists, and its metadata file does not
     SNAG_EXISTS,    // SINTER_EXISTS
     SNAG_NOT_EMPTY, // SINTER_CONFLICT
     SNAG_CONFLICT,  // SINTER_CONFLICT: a requirement or a version token does not hold

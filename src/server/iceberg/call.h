@@ -41,6 +41,8 @@ MUST_USE Status identifier_from_json(Arena *arena, const json_t *identifier, Tab
 MUST_USE Status call_explain(const Call *call, TableName name, Status status, Error *err);
 // For what was made of an item that was to be there: a missing namespace is a missing item.
 MUST_USE Status call_explain_item(const Call *call, TableName name, Status status, Error *err);
+// The same for the table that a client loads, whose metadata file may be lost.
+MUST_USE Status call_explain_load(const Call *call, Status status, Error *err);
 MUST_USE Status call_explain_rename(const Call *call, TableName from, TableName to, Status status,
                                     Error *err);
 // Fails as a creation would if something has the call's name, for saying that before any other fault.

@@ -87,15 +87,14 @@ Status handle_load_table(Request *request, Error *err) {
     const char *snapshots = request_query(request, "snapshots") ?: "all";
     if (g_ascii_strcasecmp(snapshots, "refs") == 0) {
         const Metadata *metadata;
-        TRY(call_explain_item(&call, call.name, shelf_load_metadata(call.shelf, call.name, &metadata, err),
-                              err));
+        TRY(call_explain_load(&call, shelf_load_metadata(call.shelf, call.name, &metadata, err), err));
         reply_heads(request, metadata);
         return SINTER_OK;
     }
     if (g_ascii_strcasecmp(snapshots, "all") != 0)
         return FAIL(err, SINTER_INVALID, "snapshots must be all or refs");
     Document document;
-    TRY(call_explain_item(&call, call.name, shelf_load(call.shelf, call.name, &document, err), err));
+    TRY(call_explain_load(&call, shelf_load(call.shelf, call.name, &document, err), err));
     reply_document(request, document);
     return SINTER_OK;
 }

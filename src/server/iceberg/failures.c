@@ -60,6 +60,7 @@ Status call_explain(const Call *call, TableName name, Status status, Error *err)
         return request_fail(call->request, 409, "NamespaceNotEmptyException",
                             FAIL(err, status, "Namespace %s is not empty", name.space));
     case SNAG_CONFLICT: error_prefix(err, "Requirement failed"); return status;
+    case SNAG_LOST_FILE:
     case SNAG_NONE: break;
     }
     return status;
@@ -68,6 +69,20 @@ Status call_explain(const Call *call, TableName name, Status status, Error *err)
 Status call_explain_item(const Call *call, TableName name, Status status, Error *err) {
     return snag_of(call, status) == SNAG_NO_NAMESPACE ? fail_no_item(call, name, err)
                                                       : call_explain(call, name, status, err);
+}
+
+Status call_explain_load(const Call *call, Status status, Error *err) {
+    Item item;
+    Error ignored;
+    if (status != SINTER_CORRUPT || shelf_snag(call->shelf) != SNAG_LOST_FILE ||
+        shelf_find(call->shelf, call->name, ITEM_TABLE, &item, &ignored) != SINTER_OK)
+        return call_explain_item(call, call->name, status, err);
+    return request_fail(
+        call->request, 404, "NotFoundException",
+        FAIL(err, status,
+             "Failed to open input stream for file: %s. The table %s.%s exists, but that metadata "
+             "file is missing",
+             item.name.metadata_file, call->name.space, call->name.name));
 }
 
 Status call_explain_rename(const Call *call, TableName from, TableName to, Status status, Error *err) {
