@@ -295,6 +295,25 @@ Status shelf_register(Shelf *shelf, TableName name, const char *metadata_file, b
     return SINTER_OK;
 }
 
+Status shelf_unregister(Shelf *shelf, TableName name, Document *out, Error *err) {
+    g_autoptr(Arena) holder = arena_new();
+    TRY(shelf_hold_names(shelf, holder, &name, 1, err));
+    Metadata *metadata = NULL;
+    Status status = SINTER_CONFLICT;
+    for (int attempts = 0; attempts < MAX_ATTEMPTS && status == SINTER_CONFLICT; attempts++) {
+        Record record;
+        Statements statements = {0};
+        TRY(load(shelf, name, &record, &metadata, err));
+        record_delete(shelf, &record, &statements);
+        status = shelf_change(shelf, statements, err);
+    }
+    shelf_note(shelf, name);
+    TRY(status);
+    cache_forget(shelf->cache, shelf->bucket.id, metadata->file);
+    *out = shelf_document(shelf, metadata);
+    return SINTER_OK;
+}
+
 // What was set on a table before it had metadata takes a further version, if the client's lacks it.
 static MUST_USE Status carry_properties(Shelf *shelf, Arena *holder, Step *step, Error *err) {
     json_t *missing = json_in_arena(shelf->arena, json_object()), *value;

@@ -141,6 +141,9 @@ MUST_USE Status shelf_create(Shelf *shelf, TableName name, const json_t *updates
 MUST_USE Status shelf_register(Shelf *shelf, TableName name, const char *metadata_file, bool overwrite,
                                Document *out, Error *err);
 
+// Takes the table out of the catalog, leaves its files, and gives its last version.
+MUST_USE Status shelf_unregister(Shelf *shelf, TableName name, Document *out, Error *err);
+
 typedef struct {
     TableName name;
     Commit commit;         // with assert-create, it makes the table

@@ -68,17 +68,12 @@ Status handle_register_table(Request *request, Error *err) {
     return SINTER_OK;
 }
 
-// The token makes sure that the version in the reply was the table's last.
 Status handle_unregister_table(Request *request, Error *err) {
     Call call;
-    Item item;
     Document document;
     TRY(call_begin(request, &call, err));
     TRY(call_allow(&call, ACTION_GET_TABLE_METADATA_LOCATION, call.name, err));
-    TRY(call_explain_item(&call, call.name, shelf_find(call.shelf, call.name, ITEM_TABLE, &item, err), err));
-    TRY(call_explain_item(&call, call.name, shelf_load(call.shelf, call.name, &document, err), err));
-    Status status = shelf_drop(call.shelf, call.name, ITEM_TABLE, item.token, false, err);
-    TRY(call_explain_item(&call, call.name, status, err));
+    TRY(call_explain_item(&call, call.name, shelf_unregister(call.shelf, call.name, &document, err), err));
     reply_document(request, document);
     return SINTER_OK;
 }
