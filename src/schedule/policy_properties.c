@@ -21,6 +21,18 @@ Status policy_put_property(Arena *arena, const Schema *schema, Property pair, js
     return SINTER_OK;
 }
 
+Status policy_check_property(Arena *scratch, const char *property, const char *text, const Schema *schema,
+                             Error *err) {
+    const PolicyKey *key;
+    Setting setting;
+    if (policy_key_find(property, &key, err) == SINTER_OK &&
+        policy_value_parse(key, scratch, text, &setting, err) == SINTER_OK &&
+        (!schema || policy_check_columns(&setting, scratch, schema, err) == SINTER_OK))
+        return SINTER_OK;
+    error_prefix(err, "the property %.100s", property);
+    return SINTER_INVALID;
+}
+
 void policy_replace_property(json_t *properties, const PolicyKey *key, const char *text) {
     const char *property;
     json_t *value;

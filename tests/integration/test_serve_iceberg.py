@@ -4,6 +4,7 @@ import copy
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ from pyiceberg.table.metadata import TableMetadataUtil
 from pyiceberg.transforms import BucketTransform, IdentityTransform
 from pyiceberg.types import LongType
 
-from servers.sinter import serving
+from servers.sinter import eventually, serving
 from support.data import simple_rows
 from support.runner import SANITIZED_BINARY, Sinter
 from support.tables import ids, local_path
@@ -260,6 +261,78 @@ def test_a_key_reaches_only_its_own_tables(server, space):
     assert catalog.load_table((level, "mine4")).properties["sinter.mode"] == "managed"
     with pytest.raises(ForbiddenError):
         catalog.load_table((level, "absent"))
+
+
+def test_a_writer_cannot_have_maintenance_delete_a_tables_rows(server, space):
+    times = [{"id": n, "name": f"at{n}", "required": False, "type": "timestamptz"} for n in (1, 2)]
+    schema = {"type": "struct", "fields": times}
+    key = new_key(server, ["CreateTable", "UpdateTableMetadataLocation"], "default")
+    contract = {"sinter.contract.version": "1", "sinter.contract.time-field-id": "1"}
+    retention = "sinter.contract.retention"
+    new = {"name": "t", "schema": schema, "properties": contract | {retention: "30d"}}
+    server.call("POST", f"{space}/tables", new, key=key)
+    for properties, status in [
+        ({retention: "29d"}, 403),
+        ({"sinter.contract.time-field-id": "2"}, 403),
+        ({"timelake.time-column": "at1", "timelake.retention": "1d"}, 403),
+        ({retention: "1y"}, 200),
+        ({retention: "none"}, 200),
+        ({retention: "2y"}, 403),
+    ]:
+        server.call("POST", f"{space}/tables/t", change(setting(properties)), key=key, status=status)
+    assert server.get(f"{space}/tables/t")["metadata"]["properties"][retention] == "none"
+    server.call("POST", f"{space}/tables/t", change(setting({retention: "1d"})))
+
+
+def test_properties_that_would_stop_maintenance_are_refused(server, space):
+    loaded = create(server, space, "t")
+    for properties, reason in [
+        ({"sinter.expire.older-then": "7d"}, "expire.older-than"),
+        ({"sinter.mode": "sometimes"}, "sinter.mode"),
+        ({"sinter.compact.sort-by": "absent"}, "absent"),
+        ({"sinter.contract.version": "1", "sinter.contract.time-field-id": "1"}, "timestamp"),
+        ({"sinter.history.keep-snapshots-until": "Friday"}, "keep-snapshots-until"),
+    ]:
+        new = {"name": "u", "schema": SCHEMA, "properties": properties}
+        for path, body in [(f"{space}/tables/t", change(setting(properties))), (f"{space}/tables", new)]:
+            assert reason in server.call("POST", path, body, status=400)["error"]["message"]
+    assert server.get(f"{space}/tables/t") == loaded
+
+    # One that is there already keeps no writer out.
+    loaded["metadata"]["properties"]["sinter.mode"] = "sometimes"
+    file = Path(local_path(loaded["metadata-location"])).with_name("1-wrong.metadata.json")
+    file.write_text(json.dumps(loaded["metadata"]))
+    server.call("POST", f"{space}/register", {"name": "t", "metadata-location": str(file), "overwrite": True})
+    server.call("POST", f"{space}/tables/t", change(setting({"sinter.mode": "sometimes", "a": "b"})))
+
+
+def test_a_lost_metadata_file_is_told_from_a_missing_table(server, space):
+    file = Path(local_path(create(server, space, "t")["metadata-location"]))
+    aside = file.rename(file.with_suffix(".aside"))
+    assert refusal(server, "GET", f"{space}/tables/t") == (404, "NotFoundException")
+    assert refusal(server, "POST", f"{space}/tables/t", change(setting({"a": "b"})))[0] == 424
+    aside.rename(file)
+    assert "a" not in server.get(f"{space}/tables/t")["metadata"]["properties"]
+
+
+def test_unregistering_gives_the_last_version_however_busy_the_table(server, space):
+    create(server, space, "t")
+    landed = []
+
+    def commit_until_it_is_gone(writer):
+        for turn in count():
+            reply = server.request("POST", f"{space}/tables/t", change(setting({f"{writer}.{turn}": "x"})))
+            if reply.status != 200:
+                return reply.status
+            landed.append(f"{writer}.{turn}")
+
+    with ThreadPoolExecutor(4) as pool:
+        ends = pool.map(commit_until_it_is_gone, range(4))
+        eventually(lambda: len(landed) > 8)
+        last = server.request("POST", f"{space}/tables/t/unregister")
+        server.request("DELETE", f"{space}/tables/t")
+    assert (last.status, set(ends)) == (200, {404})
+    assert set(landed) <= set(last.json["metadata"]["properties"])
 
 
 def test_mistakes_are_refused_by_name(server, space, tmp_path):

@@ -3,6 +3,7 @@
 #include "catalog/driver.h"
 #include "schedule/policy_properties.h"
 #include "server/buckets/shelf_parts.h"
+#include "server/buckets/terms.h"
 #include "store/fence.h"
 
 // ---- Loading
@@ -114,6 +115,7 @@ static MUST_USE Status plan_step(Shelf *shelf, Arena *holder, const TableChange 
     if (has_member(change->commit.requirements, "type", "assert-create")) {
         TRY(shelf_hold_layout(shelf, holder, err));
         TRY(make_table(shelf, step->name, &change->commit, &step->next, err));
+        TRY(terms_check(shelf->arena, NULL, step->next, err));
         step->record = record_new(shelf, step->name, ITEM_TABLE);
         return check_step(shelf, holder, step, err);
     }
@@ -123,6 +125,9 @@ static MUST_USE Status plan_step(Shelf *shelf, Arena *holder, const TableChange 
         step->next = step->base;
         return SINTER_OK;
     }
+    TRY(terms_check(shelf->arena, step->base, step->next, err));
+    if (change->review)
+        TRY(change->review(change->user, step->name, step->base, step->next, err));
     Outline outline = outline_of_table(shelf, step->base);
     TRY(record_describe(shelf, &step->record, &outline, NULL, err));
     return check_step(shelf, holder, step, err);

@@ -148,13 +148,18 @@ typedef struct {
     TableName name;
     Commit commit;         // with assert-create, it makes the table
     bool client_trims_log; // and so the metadata files that leave the table's log are not deleted here
-    Document result;       // filled in
+    // Optional: the caller's say in each attempt at a table that exists.
+    Status (*review)(const void *user, TableName name, const Metadata *base, const Metadata *next,
+                     Error *err);
+    const void *user;
+    Document result; // filled in
 } TableChange;
 
 enum { SHELF_MAX_CHANGES = 100 };
 
 // Changes all the tables or none. A race that is lost to another program is run again, for as long as the
-// requirements hold. A change that alters nothing writes nothing.
+// requirements hold. A change that alters nothing writes nothing, and one that sets a sinter.* property
+// wrongly is refused.
 MUST_USE Status shelf_commit(Shelf *shelf, TableChange *changes, size_t count, Error *err);
 
 // The caller's say in a swap. `base` is NULL for an ITEM_BLANK, and if the table's metadata is lost.

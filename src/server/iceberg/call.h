@@ -63,6 +63,9 @@ MUST_USE Status handle_load_table(Request *request, Error *err);
 // copy that does not mention it, so that it cannot undo a change that lands first.
 MUST_USE Status guard_policy_updates(const Call *call, TableName name, bool creates, const json_t **updates,
                                      Error *err);
+// So does having maintenance delete rows that a table has. It is a TableChange's `review`, for a Call.
+MUST_USE Status guard_retention(const void *call, TableName name, const Metadata *base, const Metadata *next,
+                                Error *err);
 MUST_USE Status guard_policy_file(const Call *call, const char *metadata_file, Error *err);
 
 // ---- The other handlers

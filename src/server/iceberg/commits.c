@@ -43,7 +43,8 @@ static MUST_USE Status check_times(const Call *call, const json_t *updates, Erro
 static MUST_USE Status read_change(const Call *call, TableName name, const json_t *json, TableChange *out,
                                    Error *err) {
     json_t *updates = json_object_get(json, "updates");
-    *out = (TableChange){name, {json_object_get(json, "requirements"), updates}};
+    *out = (TableChange){
+        name, {json_object_get(json, "requirements"), updates}, .review = guard_retention, .user = call};
     // It deletes them whatever its catalog, and warns of each one that is gone already.
     out->client_trims_log = g_str_has_prefix(request_header(call->request, "user-agent") ?: "", "PyIceberg/");
     TRY(call_allow(call, ACTION_UPDATE_TABLE_METADATA_LOCATION, name, err));

@@ -1,4 +1,5 @@
 #include "schedule/policy_properties.h"
+#include "server/buckets/terms.h"
 #include "server/iceberg/call.h"
 
 static bool may_set_policy(const Call *call, TableName name) {
@@ -75,6 +76,15 @@ Status guard_policy_updates(const Call *call, TableName name, bool creates, cons
             return refuse(call, name, key, err);
     }
     *updates = rest;
+    return SINTER_OK;
+}
+
+Status guard_retention(const void *user, TableName name, const Metadata *base, const Metadata *next,
+                       Error *err) {
+    const Call *call = user;
+    if (terms_cut_retention(call->arena, base, next))
+        TRY(call_allow(call, ACTION_PUT_TABLE_MAINTENANCE_CONFIGURATION, name, err),
+            "starting or shortening a retention, which deletes rows");
     return SINTER_OK;
 }
 

@@ -1,15 +1,6 @@
 #include "server/tables/policy_guard.h"
 
-#include "schedule/policy.h"
-
-static MUST_USE Status check_value(Arena *arena, const char *property, const char *text, const Schema *schema,
-                                   Error *err) {
-    const PolicyKey *key;
-    Setting setting;
-    TRY(policy_key_find(property, &key, err));
-    TRY(policy_value_parse(key, arena, text, &setting, err));
-    return schema ? policy_check_columns(&setting, arena, schema, err) : SINTER_OK;
-}
+#include "schedule/policy_properties.h"
 
 Status policy_guard_changes(Request *request, Resource table, const json_t *before, const json_t *after,
                             const Schema *schema, Error *err) {
@@ -21,11 +12,8 @@ Status policy_guard_changes(Request *request, Resource table, const json_t *befo
             continue;
         TRY(request_allow_action(request, ACTION_PUT_TABLE_MAINTENANCE_CONFIGURATION, table, err),
             "setting the property %.100s", property);
-        if (policy_owns_property(property) &&
-            check_value(request->arena, property, json_string_value(value) ?: "", schema, err) != SINTER_OK) {
-            error_prefix(err, "the property %.100s", property);
-            return SINTER_INVALID;
-        }
+        if (policy_owns_property(property))
+            TRY(policy_check_property(request->arena, property, json_string_value(value) ?: "", schema, err));
         json_object_set(request->audit, property, (json_t *)value);
     }
     return SINTER_OK;

@@ -1,4 +1,5 @@
 #include "schedule/policy.h"
+#include "server/buckets/terms.h"
 #include "server/tables/call.h"
 #include "server/tables/definition.h"
 #include "server/tables/listing.h"
@@ -205,7 +206,8 @@ static Status check_policy(void *user, const Item *item, const Metadata *base, c
     const CloudCall *call = user;
     if (base) // a blank's properties are put into its first metadata
         TRY(policy_guard_losses(base->properties, offered->properties, err));
-    if (!base && item->kind == ITEM_TABLE) // nobody can tell what policy the lost file had
+    // Nobody can tell what policy a lost file had, and Timelake's retention is no sinter.* property.
+    if (base ? terms_cut_retention(call->request->arena, base, offered) : item->kind == ITEM_TABLE)
         TRY(request_allow_action(call->request, ACTION_PUT_TABLE_MAINTENANCE_CONFIGURATION, call->resource,
                                  err));
     return policy_guard_changes(call->request, call->resource, base ? base->properties : item->properties,
