@@ -1,6 +1,7 @@
 #include "catalog/service.h"
 
 #include "format/metadata_text.h"
+#include "net/aws/services.h"
 
 enum { MAX_QUOTED_CHARACTERS = 400, SHORTEST_SECRET = 4 };
 
@@ -117,7 +118,7 @@ bool refusal_mentions(Refusal refusal, const char *words) {
 }
 
 bool refusal_is_throttling(Refusal refusal) {
-    return refusal.status == 429 || (refusal.status == 400 && g_str_has_prefix(refusal.type, "Throttling"));
+    return refusal.status == 429 || (refusal.status == 400 && aws_is_throttling(refusal.type));
 }
 
 bool refusal_is_expired_key(Refusal refusal) {

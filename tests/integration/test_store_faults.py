@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from servers.azurite import container  # noqa: F401
-from servers.faulty import FAULTS, REPEATS, FirstOfEachKind, relay_to
+from servers.faulty import FAULTS, REPEATS, FirstOfEachKind, refusal, relay_to
 from servers.minio import bucket, flags_of, minio_server  # noqa: F401
 from support.compare import assert_same_row_set
 from support.data import simple_batches, simple_rows
@@ -37,6 +37,16 @@ def test_each_kind_of_request_survives_each_fault(sinter, bucket, catalog, fault
     assert {("POST", "parquet", "uploadId"), ("PUT", "json")} <= rule.kinds
     assert table.version(2).scan().to_arrow().sort_by("id")["note"].equals(pa.concat_tables(batches)["note"])
     assert not bucket.keys(f"{key_of(table.url)}/metadata/v3")
+
+
+def test_throttling_under_the_status_of_a_refusal_is_waited_out(sinter, bucket, catalog):
+    make_table(catalog, BATCHES[:1])
+    codes = ["InvalidRequest", "ThrottlingException", "RequestLimitExceeded"]
+    with relay_to(bucket.endpoint, lambda _: refusal(400, codes.pop(0)) if codes else None) as relay:
+        flags = bucket.through(relay.endpoint).flags
+        assert "InvalidRequest" in sinter("snapshots", NAME, *flags, status=1).stderr
+        assert len(sinter.json("snapshots", NAME, *flags)) == 1
+    assert not codes
 
 
 def test_a_body_of_no_stated_length_is_not_taken_for_a_whole_file(sinter, bucket, catalog):

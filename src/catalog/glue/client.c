@@ -1,6 +1,7 @@
 #include "catalog/glue/client.h"
 
 #include "net/aws/profiles.h"
+#include "net/aws/services.h"
 
 #include <stdlib.h>
 
@@ -19,10 +20,7 @@ static MUST_USE Status find_endpoint(GlueClient *client, Arena *arena, Propertie
     if (region[strspn(region, "abcdefghijklmnopqrstuvwxyz0123456789-")])
         return FAIL(err, SINTER_INVALID, "Glue's region must be a name such as eu-west-3");
     const char *url = properties_get(properties, "glue.endpoint") ?: environment_get("AWS_ENDPOINT_URL_GLUE");
-    url = url ?: environment_get("AWS_ENDPOINT_URL");
-    if (!url)
-        url = arena_printf(arena, "https://glue.%s.amazonaws.com%s", region,
-                           g_str_has_prefix(region, "cn-") ? ".cn" : "");
+    url = url ?: environment_get("AWS_ENDPOINT_URL") ?: aws_endpoint(arena, "glue", region);
     return service_base_url(arena, "glue.endpoint", url, &client->url, err);
 }
 

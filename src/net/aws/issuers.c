@@ -1,6 +1,7 @@
 #include "net/aws/issuers.h"
 
 #include "net/aws/profiles.h"
+#include "net/aws/services.h"
 #include "net/xml.h"
 
 #include <inttypes.h>
@@ -16,15 +17,14 @@ static const HttpOptions NEARBY = {.proxy = "",
 
 // STS throttles, and says that it could not reach an identity provider, under the status of a refusal.
 static HttpVerdict judge(G_GNUC_UNUSED void *user, const HttpReply *reply) {
-    static const char *const PASSING[] = {"Throttling", "RequestLimitExceeded", "IDPCommunicationError",
-                                          NULL};
     g_autoptr(Arena) scratch = arena_new();
     const XmlNode *root;
     Error ignored;
     if (reply->status != 400 || xml_parse(scratch, reply->body, &root, &ignored) != SINTER_OK)
         return HTTP_BY_STATUS;
-    return g_strv_contains(PASSING, xml_text(xml_child(root, "Error"), "Code") ?: "") ? HTTP_RETRY
-                                                                                      : HTTP_BY_STATUS;
+    const char *code = xml_text(xml_child(root, "Error"), "Code");
+    return aws_is_throttling(code) || g_strcmp0(code, "IDPCommunicationError") == 0 ? HTTP_RETRY
+                                                                                    : HTTP_BY_STATUS;
 }
 
 // The body is followed by a NUL. Clean-ups need keys too, so a cancellation does not stop it.
@@ -88,8 +88,7 @@ static MUST_USE Status call_sts(const Issuers *self, const AwsKey *caller, const
     const char *region = self->region ?: "us-east-1";
     const char *url =
         self->sts_endpoint
-            ?: arena_printf(arena, "https://sts.%s.amazonaws.com%s/", url_encode(arena, region, ""),
-                            g_str_has_prefix(region, "cn-") ? ".cn" : "");
+            ?: arena_printf(arena, "%s/", aws_endpoint(arena, "sts", url_encode(arena, region, "")));
     const char *session = role.session_name ?: arena_printf(arena, "sinter-%" PRId64, now_ms / 1000);
     HttpMessage message = {"POST", url};
     message.body = str_of(arena_printf(

@@ -1,5 +1,6 @@
 // One request to an object store: making it, judging its answer, and saying why it failed. No status is
 // believed on its own, since services and the gateways before them send errors under 200.
+#include "net/aws/services.h"
 #include "store/object/bucket.h"
 
 #include <inttypes.h>
@@ -40,6 +41,10 @@ static const char *const TAKEN_CODES[] = {"BlobAlreadyExists", "FileAlreadyExist
 
 static bool is_among(const char *code, const char *const *codes) {
     return code && g_strv_contains(codes, code);
+}
+
+static bool is_passing(const char *code) {
+    return is_among(code, PASSING_CODES) || aws_is_throttling(code);
 }
 
 bool call_has_code(const Call *call, const char *const *codes) {
@@ -168,7 +173,7 @@ static const char *find_flaw(Call *call, const HttpReply *reply) {
 
 static bool has_passing_member(const XmlNode *root) {
     for (const XmlNode *node = root ? root->first_child : NULL; node; node = node->next)
-        if (is_among(xml_text(node, "Code"), PASSING_CODES))
+        if (is_passing(xml_text(node, "Code")))
             return true;
     return false;
 }
@@ -206,8 +211,7 @@ static HttpVerdict judge(void *user, const HttpReply *reply) {
     }
     if (call->outcome != OUTCOME_REFUSED)
         return HTTP_ACCEPT;
-    return is_among(call->code, PASSING_CODES) || bucket->service->mend(call, reply) ? HTTP_RETRY
-                                                                                     : HTTP_BY_STATUS;
+    return is_passing(call->code) || bucket->service->mend(call, reply) ? HTTP_RETRY : HTTP_BY_STATUS;
 }
 
 char *md5_base64(Str bytes) {
@@ -294,7 +298,7 @@ static void explain_refusal(const Call *call, Error *err) {
     error_set(err, "%s", "");
     if (call->outcome != OUTCOME_GARBLED && bucket->service->explain(call, err))
         return;
-    bool is_failing = status >= 500 || status == 429 || is_among(call->code, PASSING_CODES);
+    bool is_failing = status >= 500 || status == 429 || is_passing(call->code);
     if (call->outcome == OUTCOME_GARBLED)
         error_set(err, "the store's answer %s", call->message);
     else if (call->outcome == OUTCOME_NOT_IMPLEMENTED)

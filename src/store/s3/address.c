@@ -1,5 +1,6 @@
 #include "store/s3/address.h"
 
+#include "net/aws/services.h"
 #include "store/object/bucket.h"
 
 // The first is also every service that is not known.
@@ -190,10 +191,8 @@ Status s3_address(Arena *arena, Properties properties, ObjectName name, const ch
 }
 
 const char *s3_url(const S3Address *address, Arena *arena, const char *region, const char *key) {
-    const char *endpoint = address->endpoint, *path = key ? url_encode(arena, key, "/") : "";
-    if (!endpoint)
-        endpoint = arena_printf(arena, "https://s3.%s.amazonaws.com%s", region,
-                                g_str_has_prefix(region, "cn-") ? ".cn" : "");
+    const char *endpoint = address->endpoint ?: aws_endpoint(arena, "s3", region);
+    const char *path = key ? url_encode(arena, key, "/") : "";
     if (address->is_path_style)
         return arena_printf(arena, "%s/%s%s%s", endpoint, address->bucket, key ? "/" : "", path);
     const char *host = strstr(endpoint, "://") + strlen("://");
