@@ -11,7 +11,7 @@ from servers.minio import bucket, flags_of, minio_server  # noqa: F401
 from support.compare import assert_same_row_set
 from support.data import simple_batches, simple_rows
 from support.runner import finish
-from support.stores import FolderTable, catalog_in, files_in, key_of
+from support.stores import NO_FLOORS, FolderTable, catalog_in, files_in, key_of
 from support.tables import NAME, data_files, make_table
 
 BATCHES = simple_batches(5)
@@ -55,6 +55,15 @@ def test_a_body_of_no_stated_length_is_not_taken_for_a_whole_file(sinter, bucket
         sinter("compact", NAME, *bucket.through(relay.endpoint).flags)
     assert relay.faults()["cut"] >= 3
     assert_same_row_set(table.refresh().scan().to_arrow(), ROWS)
+
+
+def test_a_key_that_xml_cannot_carry_does_not_spoil_a_batch_of_deletes(sinter, bucket, catalog):
+    folder = key_of(make_table(catalog, BATCHES[:1]).location())
+    before = files_in(bucket)
+    for name in ["a", "b", "c\uffff", "d\ufffe"]:
+        bucket.put(f"{folder}/data/{name}.parquet", b"orphan")
+    sinter("orphans", NAME, "--older-than", "0s", "--grace", "0s", *bucket.flags, env=NO_FLOORS)
+    assert files_in(bucket) == before
 
 
 def test_a_part_that_keeps_failing_aborts_the_upload(sinter, bucket, catalog):

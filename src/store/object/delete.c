@@ -22,12 +22,12 @@ static void note(Deletion *deletion, Status status, const Error *error, size_t c
     deletion->failed_count += count;
 }
 
-// XML cannot carry most control characters, and changes the others.
+// XML cannot carry U+FFFE, U+FFFF or most control characters, and changes the others.
 static bool fits_in_xml(const char *key) {
     for (const char *at = key; *at; at++)
         if (g_ascii_iscntrl(*at))
             return false;
-    return key[0] && g_utf8_validate(key, -1, NULL);
+    return key[0] && g_utf8_validate(key, -1, NULL) && !strstr(key, "\uFFFE") && !strstr(key, "\uFFFF");
 }
 
 static Call *new_delete(Bucket *bucket, Arena *arena, const char *const *locations, size_t count) {
