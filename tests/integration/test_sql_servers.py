@@ -175,6 +175,20 @@ def test_a_silent_server_is_given_up(sinter, scheme):
 
 
 @only_postgres
+@pytest.mark.parametrize(("usual", "ours"), [("off", "local"), ("remote_apply", "remote_apply")])
+def test_a_commit_waits_for_the_disk(sinter, database, table, usual, ours):
+    database.execute("ALTER TABLE iceberg_tables ADD seen text")
+    database.execute(
+        "CREATE FUNCTION see() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$BEGIN NEW.seen = current_setting('synchronous_commit'); RETURN NEW; END$$"
+    )
+    database.execute("CREATE TRIGGER see BEFORE UPDATE ON iceberg_tables FOR EACH ROW EXECUTE FUNCTION see()")
+    settings = {"PGOPTIONS": f"-c synchronous_commit={usual}"}
+    sinter("compact", NAME, "--all-files", "--catalog", database.url, env=settings)
+    assert database.execute("SELECT seen FROM iceberg_tables") == [(ours,)]
+
+
+@only_postgres
 def test_a_silent_host_gives_way_to_the_next(sinter, database, catalog, dead_port):
     with socket.create_server((HOST, 0)) as silent:
         hosts = f"@{HOST}:{dead_port},{HOST}:{silent.getsockname()[1]},"

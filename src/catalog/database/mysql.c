@@ -234,5 +234,6 @@ static Status mysql_client_run(Server *server, const Statement *statement, Answe
     return status;
 }
 
-const ServerClient CLIENT_OF_MYSQL = {"START TRANSACTION", mysql_client_load, mysql_client_connect,
-                                      mysql_client_run, mysql_client_disconnect};
+const ServerClient CLIENT_OF_MYSQL = {"START TRANSACTION", NULL,
+                                      mysql_client_load,   mysql_client_connect,
+                                      mysql_client_run,    mysql_client_disconnect};

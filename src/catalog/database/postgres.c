@@ -202,6 +202,15 @@ static Status postgres_run(Server *server, const Statement *statement, Answer *a
     }
 }
 
+// A crash could otherwise take back an expiry whose files are gone. It lasts for one transaction, since a
+// pool may give the session to others.
+static const char HARDEN[] = "SELECT set_config('synchronous_commit', 'local', true) "
+                             "WHERE current_setting('synchronous_commit') = 'off'";
+
 // At a stricter level, losing a race would be an error rather than an update of no rows.
-const ServerClient CLIENT_OF_POSTGRES = {"BEGIN ISOLATION LEVEL READ COMMITTED", postgres_load,
-                                         postgres_connect, postgres_run, postgres_disconnect};
+const ServerClient CLIENT_OF_POSTGRES = {"BEGIN ISOLATION LEVEL READ COMMITTED",
+                                         HARDEN,
+                                         postgres_load,
+                                         postgres_connect,
+                                         postgres_run,
+                                         postgres_disconnect};

@@ -115,6 +115,8 @@ static Status script(Database *self, const char *sql, Error *err) {
 static MUST_USE Status stage(Server *server, const Statement *statements, size_t count, Answer *answer,
                              Error *err) {
     TRY(script(&server->base, server->calls->begin, err));
+    if (server->calls->harden)
+        TRY(run(server, &(Statement){server->calls->harden}, answer, err));
     for (size_t i = 0; i < count; i++) {
         TRY(run(server, &statements[i], answer, err));
         if (statements[i].must_change && !answer->changed)

@@ -15,7 +15,8 @@ typedef struct {
 
 // Messages say only what went wrong: the caller adds where.
 typedef struct {
-    const char *begin; // starts a transaction
+    const char *begin;  // starts a transaction
+    const char *harden; // has that reach the disk before it is acknowledged; or NULL
     // Loads the library, and sets the server's `client`.
     Status (*load)(Server *server, Error *err);
     // The first time, it also sets the database's place.
