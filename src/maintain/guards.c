@@ -1,5 +1,6 @@
 #include "maintain/guards.h"
 
+#include "base/environment.h"
 #include "base/units.h"
 #include "catalog/driver.h"
 #include "store/location.h"
@@ -14,8 +15,8 @@ const AgeFloor ORPHAN_FLOOR = {"SINTER_MIN_ORPHAN_AGE", "24h",
                                "only its age protects a file that is yet to be committed"};
 
 Status age_floor_read(const AgeFloor *floor, int64_t *out_ms, Error *err) {
-    const char *text = g_getenv(floor->variable);
-    TRY(units_parse_duration(text && *text ? text : floor->default_text, out_ms, err), "%s", floor->variable);
+    const char *text = environment_get(floor->variable) ?: floor->default_text;
+    TRY(units_parse_duration(text, out_ms, err), "%s", floor->variable);
     return SINTER_OK;
 }
 

@@ -2,6 +2,7 @@
 // every core.
 #include "net/http.h"
 
+#include "base/environment.h"
 #include "net/line.h"
 
 enum {
@@ -236,7 +237,7 @@ Status http_new(Context *context, const HttpOptions *options, Http **out, Error 
     TRY(line_prepare(err));
     Arena *arena = arena_new();
     Http *http = ARENA_NEW(arena, Http, 1);
-    const char *ca_file = options->ca_file ? options->ca_file : g_getenv("SSL_CERT_FILE");
+    const char *ca_file = options->ca_file ?: environment_get("SSL_CERT_FILE");
     *http =
         (Http){context, arena, .pool = g_thread_pool_new(run_call, NULL, HTTP_MAX_IN_FLIGHT, FALSE, NULL)};
     http->options = (HttpOptions){

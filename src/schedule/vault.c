@@ -1,6 +1,8 @@
 #include "schedule/vault.h"
 
+#include "base/environment.h"
 #include "base/loader.h"
+#include "base/small_file.h"
 #include "schedule/private_state.h"
 
 #include <errno.h>
@@ -91,37 +93,21 @@ typedef struct {
     bool is_own;       // it is in the state folder, where we may make it
 } Source;
 
-static const char *variable(const char *name) {
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static const char *own_key_path(const State *state, Arena *arena) {
     return arena_printf(arena, "%s/" MASTER_KEY_NAME, state->folder);
 }
 
 static Source find_source(const State *state, Arena *arena, const char *key_file) {
-    const char *named = key_file ?: variable("SINTER_MASTER_KEY_FILE");
+    const char *named = key_file ?: environment_get("SINTER_MASTER_KEY_FILE");
     if (named)
         return (Source){named};
-    if (variable("SINTER_MASTER_KEY"))
-        return (Source){"$SINTER_MASTER_KEY", variable("SINTER_MASTER_KEY")};
-    const char *folder = variable("CREDENTIALS_DIRECTORY");
+    if (environment_get("SINTER_MASTER_KEY"))
+        return (Source){"$SINTER_MASTER_KEY", environment_get("SINTER_MASTER_KEY")};
+    const char *folder = environment_get("CREDENTIALS_DIRECTORY");
     const char *credential = folder ? arena_printf(arena, "%s/sinter-master-key", folder) : NULL;
     if (credential && access(credential, F_OK) == 0)
         return (Source){credential};
     return (Source){own_key_path(state, arena), .is_own = true};
-}
-
-static MUST_USE Status read_key_file(Arena *arena, const char *path, Str *out, Error *err) {
-    FILE *file = fopen(path, "rbe");
-    uint8_t *bytes = ARENA_NEW(arena, uint8_t, MASTER_KEY_MAX_BYTES + 1);
-    *out = (Str){bytes, file ? fread(bytes, 1, MASTER_KEY_MAX_BYTES + 1, file) : 0};
-    int code = !file || ferror(file) ? errno : 0;
-    if (file)
-        (void)fclose(file);
-    return code ? FAIL(err, SINTER_IO, "cannot read the master key %s: %s", path, g_strerror(code))
-                : SINTER_OK;
 }
 
 // Space around it does not count, so that a file and a variable with the same text are the same key.
@@ -129,7 +115,7 @@ static MUST_USE Status load_key(Vault *vault, Source source, Error *err) {
     g_autoptr(Arena) scratch = arena_new();
     Str text = str_of(source.text ?: "");
     if (!source.text)
-        TRY(read_key_file(scratch, source.place, &text, err));
+        TRY(small_file_read(scratch, source.place, MASTER_KEY_MAX_BYTES, &text, err), "the master key");
     bool is_too_long = text.size > MASTER_KEY_MAX_BYTES;
     while (text.size && g_ascii_isspace(text.data[text.size - 1]))
         text.size--;

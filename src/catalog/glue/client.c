@@ -1,6 +1,6 @@
 #include "catalog/glue/client.h"
 
-#include "net/aws/profiles.h"
+#include "base/environment.h"
 #include "net/aws/services.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+#include "base/environment.h"
 #include "net/aws/issuers.h"
 #include "net/aws/profiles.h"
 

@@ -1,6 +1,6 @@
 #include "net/aws/issuers.h"
 
-#include "net/aws/profiles.h"
+#include "base/environment.h"
 #include "net/aws/services.h"
 #include "net/xml.h"
 

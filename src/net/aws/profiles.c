@@ -1,9 +1,6 @@
 #include "net/aws/profiles.h"
 
-const char *environment_get(const char *name) {
-    const char *value = g_getenv(name);
-    return value && value[0] ? value : NULL;
-}
+#include "base/environment.h"
 
 // In the config file all but the default are "[profile NAME]", and the name may be in quotes.
 static bool names_profile(char *title, bool is_config, const char *name) {

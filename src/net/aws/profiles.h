@@ -6,6 +6,3 @@
 bool profile_parse(Arena *arena, const char *text, bool is_config, const char *name, Properties *out);
 // The same from both files, where the environment puts them; that of credentials wins.
 bool profile_load(Arena *arena, const char *name, Properties *out);
-
-// NULL if it is unset or empty.
-const char *environment_get(const char *name);

@@ -4,12 +4,11 @@
 #include "api/output_file.h"
 #include "api/result.h"
 #include "archive/jobs/bundle.h"
+#include "base/small_file.h"
 #include "base/units.h"
 #include "catalog/yaml_tree.h"
 #include "server/access/audit.h"
 #include "server/archive/requests.h"
-
-#include <errno.h>
 
 enum { KEY_FILE_MAX_BYTES = 1024 };
 
@@ -402,18 +401,12 @@ const Operation ARCHIVE_EXPORT_OPERATION = {
 
 static MUST_USE Status read_text(Arena *arena, const char *path, size_t most_bytes, const char **out,
                                  Error *err) {
-    FILE *file = fopen(path, "re");
-    char *text = ARENA_NEW(arena, char, most_bytes + 2);
-    size_t size = file ? fread(text, 1, most_bytes + 1, file) : 0;
-    int code = !file || ferror(file) ? errno : 0;
-    if (file)
-        (void)fclose(file);
-    *out = text;
-    if (code)
-        return FAIL(err, SINTER_IO, "cannot read %s: %s", path, g_strerror(code));
-    return size <= most_bytes ? SINTER_OK
-                              : FAIL(err, SINTER_INVALID, "%s passes the limit of %s", path,
-                                     units_size_text(arena, (int64_t)most_bytes));
+    Str text;
+    TRY(small_file_read(arena, path, most_bytes, &text, err));
+    *out = (const char *)text.data;
+    return text.size <= most_bytes ? SINTER_OK
+                                   : FAIL(err, SINTER_INVALID, "%s passes the limit of %s", path,
+                                          units_size_text(arena, (int64_t)most_bytes));
 }
 
 static Status run_import(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out,

@@ -1,10 +1,9 @@
 #include "server/engines/commands.h"
 
 #include "api/lake.h"
+#include "base/small_file.h"
 #include "server/access/audit.h"
 #include "server/engines/requests.h"
-
-#include <errno.h>
 
 enum { SECRET_MAX_BYTES = 16 * 1024 };
 
@@ -64,12 +63,10 @@ static MUST_USE Status read_secret(const EngineRequest *request, const char *par
     *out = NULL;
     if (!path)
         return SINTER_OK;
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return FAIL(err, SINTER_IO, "cannot read %s: %s", path, g_strerror(errno));
-    char *text = ARENA_NEW(request->arena, char, SECRET_MAX_BYTES + 2);
-    size_t size = fread(text, 1, SECRET_MAX_BYTES + 1, file), line = strcspn(text, "\r\n");
-    (void)fclose(file);
+    Str bytes;
+    TRY(small_file_read(request->arena, path, SECRET_MAX_BYTES, &bytes, err));
+    char *text = arena_text(request->arena, bytes);
+    size_t size = bytes.size, line = strcspn(text, "\r\n");
     bool is_one_line = line + strspn(text + line, "\r\n") == size;
     text[line] = '\0';
     *out = g_str_has_prefix(text, "\xEF\xBB\xBF") ? text + 3 : text;

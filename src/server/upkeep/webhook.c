@@ -1,6 +1,7 @@
 #include "server/upkeep/webhook.h"
 
 #include "api/result.h"
+#include "base/environment.h"
 #include "net/http.h"
 #include "server/log.h"
 #include "server/metrics.h"
@@ -85,13 +86,9 @@ void webhook_post(Webhook *self, const char *event, const json_t *fields) {
     g_async_queue_push(self->queue, json_dumps(body, JSON_COMPACT));
 }
 
-static const char *variable(const char *name) {
-    const char *value = g_getenv(name);
-    return value && *value ? value : NULL;
-}
-
 Status webhook_open(const Server *server, Webhook **out, Error *err) {
-    const char *url = arguments_get(server->arguments, "webhook_url")->text ?: variable("SINTER_WEBHOOK_URL");
+    const char *url =
+        arguments_get(server->arguments, "webhook_url")->text ?: environment_get("SINTER_WEBHOOK_URL");
     *out = NULL;
     if (!url)
         return SINTER_OK;
@@ -100,7 +97,8 @@ Status webhook_open(const Server *server, Webhook **out, Error *err) {
         strpbrk(url, " \t\r\n"))
         return FAIL(err, SINTER_INVALID, "the webhook must be an http:// or https:// URL");
     Webhook *self = *out = g_new(Webhook, 1);
-    *self = (Webhook){server->metrics, url, variable("SINTER_WEBHOOK_SECRET"), .queue = g_async_queue_new()};
+    *self = (Webhook){server->metrics, url, environment_get("SINTER_WEBHOOK_SECRET"),
+                      .queue = g_async_queue_new()};
     self->context = context_new((ContextOptions){
         .threads = 1, .memory_bytes = MEMORY_BYTES, .user = self, .is_stopped = has_given_up});
     HttpOptions options = {

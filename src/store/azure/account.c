@@ -1,5 +1,6 @@
 #include "store/azure/account.h"
 
+#include "base/environment.h"
 #include "store/object/bucket.h"
 
 #define CONNECTION_VARIABLE "AZURE_STORAGE_CONNECTION_STRING"
@@ -46,12 +47,12 @@ static const char *account_in(Properties properties) {
 }
 
 static const char *account_in_environment(void) {
-    return variable_get("AZURE_STORAGE_ACCOUNT_NAME") ?: variable_get("AZURE_STORAGE_ACCOUNT");
+    return environment_get("AZURE_STORAGE_ACCOUNT_NAME") ?: environment_get("AZURE_STORAGE_ACCOUNT");
 }
 
 static const char *find_account(Arena *arena, Properties properties) {
     Properties given = parse_connection(arena, properties_get(properties, "adls.connection-string"));
-    Properties usual = parse_connection(arena, variable_get(CONNECTION_VARIABLE));
+    Properties usual = parse_connection(arena, environment_get(CONNECTION_VARIABLE));
     return account_in(properties) ?: properties_get(given, "accountname") ?: account_in_environment()
                                   ?: properties_get(usual, "accountname");
 }
@@ -79,7 +80,7 @@ static const char *find_endpoint(Arena *arena, Properties properties, AzureAddre
     if (text && g_str_has_prefix(text, "http")) // Java takes a bare endpoint under this name
         return text;
     if (!text)
-        text = variable_get(address->endpoint_setting = CONNECTION_VARIABLE);
+        text = environment_get(address->endpoint_setting = CONNECTION_VARIABLE);
     if ((text = endpoint_in(arena, connection_for(arena, address, text), account)))
         return text;
     address->endpoint_setting = "the account in the location";
@@ -150,19 +151,19 @@ AzureCredential azure_credential(Arena *arena, Properties properties, const Azur
     offer(&best, AZURE_ANONYMOUS, "adls.anon", is_true(properties_get(properties, "adls.anon")) ? "" : NULL);
 
     offer_connection(&best, CONNECTION_VARIABLE,
-                     connection_for(arena, address, variable_get(CONNECTION_VARIABLE)));
+                     connection_for(arena, address, environment_get(CONNECTION_VARIABLE)));
     if (is_for(address, account_in_environment())) {
-        offer(&best, AZURE_SAS, "AZURE_STORAGE_SAS_TOKEN", variable_get("AZURE_STORAGE_SAS_TOKEN"));
-        offer(&best, AZURE_KEY, "AZURE_STORAGE_ACCOUNT_KEY", variable_get("AZURE_STORAGE_ACCOUNT_KEY"));
-        offer(&best, AZURE_KEY, "AZURE_STORAGE_KEY", variable_get("AZURE_STORAGE_KEY"));
+        offer(&best, AZURE_SAS, "AZURE_STORAGE_SAS_TOKEN", environment_get("AZURE_STORAGE_SAS_TOKEN"));
+        offer(&best, AZURE_KEY, "AZURE_STORAGE_ACCOUNT_KEY", environment_get("AZURE_STORAGE_ACCOUNT_KEY"));
+        offer(&best, AZURE_KEY, "AZURE_STORAGE_KEY", environment_get("AZURE_STORAGE_KEY"));
     }
     offer_application(&best, (AzureCredential){AZURE_APPLICATION, "AZURE_STORAGE_CLIENT_SECRET",
-                                               variable_get("AZURE_STORAGE_CLIENT_SECRET"),
-                                               variable_get("AZURE_STORAGE_TENANT_ID"),
-                                               variable_get("AZURE_STORAGE_CLIENT_ID")});
+                                               environment_get("AZURE_STORAGE_CLIENT_SECRET"),
+                                               environment_get("AZURE_STORAGE_TENANT_ID"),
+                                               environment_get("AZURE_STORAGE_CLIENT_ID")});
     offer_application(
-        &best, (AzureCredential){AZURE_APPLICATION, "AZURE_CLIENT_ID", variable_get("AZURE_CLIENT_SECRET"),
-                                 variable_get("AZURE_TENANT_ID"), variable_get("AZURE_CLIENT_ID"),
-                                 variable_get("AZURE_FEDERATED_TOKEN_FILE")});
+        &best, (AzureCredential){AZURE_APPLICATION, "AZURE_CLIENT_ID", environment_get("AZURE_CLIENT_SECRET"),
+                                 environment_get("AZURE_TENANT_ID"), environment_get("AZURE_CLIENT_ID"),
+                                 environment_get("AZURE_FEDERATED_TOKEN_FILE")});
     return best;
 }

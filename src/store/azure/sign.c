@@ -1,4 +1,5 @@
 // The three proofs that Azure Storage takes: a shared key, a SAS, and a token from Microsoft Entra ID.
+#include "base/environment.h"
 #include "store/azure/azure.h"
 
 #include <jansson.h>
@@ -66,7 +67,8 @@ static MUST_USE Status write_form(Arena *arena, AzureCredential application, Htt
                     application.source);
     const char *authority, *proof = "client_secret", *secret = application.secret;
     TRY(endpoint_parse(arena, "AZURE_AUTHORITY_HOST",
-                       variable_get("AZURE_AUTHORITY_HOST") ?: "login.microsoftonline.com", &authority, err));
+                       environment_get("AZURE_AUTHORITY_HOST") ?: "login.microsoftonline.com", &authority,
+                       err));
     if (!secret) {
         char *assertion = NULL;
         if (!g_file_get_contents(application.assertion_file, &assertion, NULL, NULL))

@@ -1,5 +1,6 @@
 #include "store/object/bucket.h"
 
+#include "base/environment.h"
 #include "base/units.h"
 
 enum { MAX_TIMEOUT_SECONDS = 24 * 3600, MAX_RETRIES = 100 };
@@ -74,7 +75,7 @@ static MUST_USE Status connect_bucket(Bucket *bucket, const char *prefix, Error 
     };
     options.ca_file = properties_get(properties, options.ca_setting);
     if (!options.ca_file && strcmp(prefix, "s3") == 0)
-        options.ca_file = variable_get("AWS_CA_BUNDLE");
+        options.ca_file = environment_get("AWS_CA_BUNDLE");
     TRY(read_timeout(properties, "http-client.apache.connection-timeout-ms", 1, &options.connect_timeout_ms,
                      err));
     TRY(read_timeout(properties, "http-client.apache.socket-timeout-ms", 1, &options.stall_timeout_ms, err));
@@ -121,9 +122,4 @@ Status bucket_open(Remote *remote, ObjectName name, Store **out, Error *err) {
     TRY(connect_bucket(bucket, is_azure ? "adls" : "s3", err));
     *out = g_steal_pointer(&store);
     return SINTER_OK;
-}
-
-const char *variable_get(const char *name) {
-    const char *value = g_getenv(name);
-    return value && value[0] ? value : NULL;
 }

@@ -133,9 +133,6 @@ MUST_USE Status endpoint_parse(Arena *arena, const char *setting, const char *te
 // Whether `text` is not empty and has only letters, digits and `marks`, so that it can be part of a host.
 bool is_plain_name(const char *text, const char *marks);
 
-// From the environment; NULL if it is absent or empty.
-const char *variable_get(const char *name);
-
 // Each fills in what the service sets.
 MUST_USE Status s3_attach(Bucket *bucket, ObjectName name, Error *err);
 MUST_USE Status azure_attach(Bucket *bucket, ObjectName name, Error *err);

@@ -1,5 +1,6 @@
 #include "store/s3/address.h"
 
+#include "base/environment.h"
 #include "net/aws/services.h"
 #include "store/object/bucket.h"
 
@@ -102,7 +103,7 @@ static const char *find_endpoint(Properties properties, S3Address *address) {
     for (size_t i = 0; i < G_N_ELEMENTS(keys) && !text; i++)
         text = properties_get(properties, address->endpoint_setting = keys[i]);
     for (size_t i = 0; i < G_N_ELEMENTS(variables) && !text; i++)
-        text = variable_get(address->endpoint_setting = variables[i]);
+        text = environment_get(address->endpoint_setting = variables[i]);
     if (!text)
         address->endpoint_setting = keys[0];
     return text;
