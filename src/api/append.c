@@ -1,6 +1,7 @@
 // Every row is read and checked before the table is made or any file is written. If the table then turns out
 // to have other columns, since a rival made it or added some, the rows are taken in again for those.
 #include "table/append.h"
+#include "table/in_arena.h"
 
 #include "api/append_sources.h"
 #include "api/create.h"
@@ -190,13 +191,8 @@ static MUST_USE Status aim(Job *job, Error *err) {
                         &job->target, err);
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 static MUST_USE Status take_in(Job *job, Sources *sources, Error *err) {
-    const Metadata *base = job->base =
-        arena_defer(job->arena, metadata_ref(job->table->metadata), release_metadata);
+    const Metadata *base = job->base = metadata_in_arena(job->arena, metadata_ref(job->table->metadata));
     job->evolution = (Evolution){job->arena, target_current_schema(job->arena, base), base->format_version,
                                  (int32_t)CLAMP(base->last_column_id, 0, INT32_MAX)};
     if (job->evolves && !job->new_schema)

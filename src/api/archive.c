@@ -4,17 +4,14 @@
 #include "archive/execution.h"
 #include "archive/preview.h"
 #include "archive/restore.h"
-
-static void release_store(void *store) {
-    store_free(store);
-}
+#include "table/in_arena.h"
 
 static MUST_USE Status begin(sinter_lake *lake, Arena *arena, const ArchiveJob *job, bool changes,
                              int64_t duration_ms, Survey *out, Error *err) {
     ArchiveHost host = {lake->context, &lake->catalog, .state = changes ? lake_state(lake) : NULL};
     if (job->target.kind == PLACE_FILES) {
         TRY(lake_open_input_store(lake, &host.store, err));
-        arena_defer(arena, host.store, release_store);
+        store_in_arena(arena, host.store);
     }
     return survey_begin(host, arena, job, duration_ms, out, err);
 }

@@ -4,6 +4,7 @@
 #include "api/result.h"
 #include "maintain/compact_split.h"
 #include "store/location.h"
+#include "table/in_arena.h"
 
 #include <inttypes.h>
 
@@ -11,13 +12,9 @@ enum { MOST_PLAN_BYTES = 64 * 1024 * 1024, MOST_RESULT_BYTES = 64 * 1024, READ_A
 
 // ---- Documents, in local files or in an object store
 
-static void release_store(void *store) {
-    store_free(store);
-}
-
 static MUST_USE Status open_store(sinter_lake *lake, Arena *arena, Store **out, Error *err) {
     TRY(lake_open_input_store(lake, out, err));
-    arena_defer(arena, *out, release_store);
+    store_in_arena(arena, *out);
     return SINTER_OK;
 }
 
@@ -51,10 +48,6 @@ static MUST_USE Status parse(const ReadRequest *file, bool is_plan, json_t *list
     return SINTER_OK;
 }
 
-static void release_buffer(void *buffer) {
-    buffer_free(buffer);
-}
-
 // Appends them to `list`.
 static MUST_USE Status load(sinter_lake *lake, Store *store, const char *const *locations, size_t count,
                             bool is_plan, json_t *list, Error *err) {
@@ -63,11 +56,9 @@ static MUST_USE Status load(sinter_lake *lake, Store *store, const char *const *
         size_t batch = MIN(count - first, READ_AT_ONCE);
         ReadRequest *files = ARENA_NEW(scratch, ReadRequest, batch);
         for (size_t i = 0; i < batch; i++) {
-            files[i] =
-                (ReadRequest){locations[first + i], READ_WHOLE_OR_TAIL, .length_bytes = 1,
-                              .whole_limit_bytes = is_plan ? MOST_PLAN_BYTES : MOST_RESULT_BYTES,
-                              .into = arena_defer(scratch, ARENA_NEW(scratch, Buffer, 1), release_buffer)};
-            files[i].into->budget = lake->context->budget;
+            files[i] = (ReadRequest){locations[first + i], READ_WHOLE_OR_TAIL, .length_bytes = 1,
+                                     .whole_limit_bytes = is_plan ? MOST_PLAN_BYTES : MOST_RESULT_BYTES,
+                                     .into = buffer_in_arena(scratch, lake->context->budget)};
         }
         TRY(store_read(store, files, batch, err));
         for (size_t i = 0; i < batch; i++)
@@ -85,14 +76,10 @@ static MUST_USE Status load_plan(sinter_lake *lake, Arena *arena, const Argument
     return SINTER_OK;
 }
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
 static MUST_USE Status open_table(sinter_lake *lake, Arena *arena, const json_t *plan, Table **out,
                                   Error *err) {
     TRY(table_open(lake->context, &lake->catalog, json_text_at(plan, "table"), out, err));
-    arena_defer(arena, *out, release_table);
+    table_in_arena(arena, *out);
     return SINTER_OK;
 }
 

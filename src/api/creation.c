@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "catalog/pointer.h"
 #include "schedule/policy_properties.h"
+#include "table/in_arena.h"
 
 static const Parameter OWN_PARAMETERS[] = {CREATE_PARAMETERS, {0}};
 
@@ -83,10 +84,6 @@ static MUST_USE Status define(Arena *arena, const Arguments *arguments, const js
 
 // ---- The table
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
 static void warn_of_table_properties(const sinter_lake *lake) {
     for (size_t i = 0; i < lake->catalog.properties.count; i++) {
         const char *key = lake->catalog.properties.items[i].key;
@@ -136,7 +133,7 @@ static MUST_USE Status create(sinter_lake *lake, Arena *arena, const Arguments *
         TRY(catalog_check_atomic(catalog, err));
     TRY(table_create(catalog, name, &definition, out, err));
     (*out)->label = arena_strdup((*out)->arena, label);
-    arena_defer(arena, *out, release_table);
+    table_in_arena(arena, *out);
     return SINTER_OK;
 }
 

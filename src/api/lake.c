@@ -4,6 +4,7 @@
 #include "api/result.h"
 #include "api/worker.h"
 #include "catalog/driver.h"
+#include "table/in_arena.h"
 
 enum { MAX_PARAMETERS_BYTES = 16 * 1024 * 1024, MAX_OPTIONS_BYTES = 4096 };
 
@@ -229,16 +230,12 @@ sinter_status sinter_run(sinter_lake *lake, const char *operation, const char *p
     return lake_report(run_alone(lake, operation, parameters_json, result_json, &err), &err, error);
 }
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
 Status lake_open_table(sinter_lake *lake, Arena *arena, const Arguments *arguments, Table **out, Error *err) {
     *out = lake->table;
     if (*out)
         return SINTER_OK;
     TRY(table_open(lake->context, &lake->catalog, arguments_get(arguments, "table")->text, out, err));
-    arena_defer(arena, *out, release_table);
+    table_in_arena(arena, *out);
     return SINTER_OK;
 }
 

@@ -6,10 +6,7 @@
 #include "catalog/choice.h"
 #include "store/fence.h"
 #include "store/location.h"
-
-static void release_store(void *store) {
-    store_free(store);
-}
+#include "table/in_arena.h"
 
 // By its name, or with `is_location` by its folder.
 static MUST_USE Status find_registered(LanceErrand *errand, const char *typed, bool is_location, Error *err) {
@@ -65,8 +62,7 @@ Status lance_errand_open(sinter_lake *lake, Arena *arena, const Arguments *argum
     TRY(catalog_choose_storage(arena, &lake->catalog, &storage, err));
     TRY(lake_open_input_store(lake, &store, err));
     *out = (LanceErrand){lake, arena, arguments,
-                         .dataset = {lake->context, arena_defer(arena, store, release_store),
-                                     storage.options.properties,
+                         .dataset = {lake->context, store_in_arena(arena, store), storage.options.properties,
                                      .python = arguments_get(arguments, "python")->text,
                                      .is_confined = store_fence(store) != NULL}};
     return find_dataset(out, arguments_get(arguments, "dataset")->text, err);

@@ -1,6 +1,7 @@
 #include "api/selection.h"
 
 #include "api/result.h"
+#include "table/in_arena.h"
 
 static bool is_pattern(const char *text) {
     return !table_argument_is_location(text) && strpbrk(text, "*?");
@@ -18,10 +19,6 @@ static Globs patterns_in(Arena *arena, const Arguments *arguments, const char *n
                 VEC_PUSH(arena, &globs, arena_strdup(arena, *part));
     }
     return globs;
-}
-
-static void release_catalog(void *catalog) {
-    catalog_free(catalog);
 }
 
 // A pattern that excludes nothing is probably mistyped, and its tables would be worked on.
@@ -42,7 +39,7 @@ static MUST_USE Status select_many(sinter_lake *lake, Arena *arena, const Argume
           exclude = patterns_in(arena, arguments, "exclude");
     TableNames all = {0};
     TRY(catalog_open(lake->context, &lake->catalog, &out->catalog, err));
-    arena_defer(arena, out->catalog, release_catalog);
+    catalog_in_arena(arena, out->catalog);
     TRY(catalog_list(out->catalog, arena, &all, err));
     warn_of_idle_patterns(lake->context, arena, include, all);
     warn_of_idle_patterns(lake->context, arena, exclude, all);
@@ -92,16 +89,12 @@ const char *selection_label(const Selection *selection, Arena *arena, size_t ind
     return selection->only ? selection->only->label : table_name_text(arena, selection->names.items[index]);
 }
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
 Status selection_open(const Selection *selection, Arena *arena, size_t index, Table **out, Error *err) {
     *out = selection->only;
     if (*out)
         return table_refresh(*out, err);
     TRY(table_load(selection->catalog, selection->names.items[index], out, err));
-    arena_defer(arena, *out, release_table);
+    table_in_arena(arena, *out);
     return SINTER_OK;
 }
 

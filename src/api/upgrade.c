@@ -10,6 +10,7 @@
 #include "table/amend.h"
 #include "table/conflicts.h"
 #include "table/holds.h"
+#include "table/in_arena.h"
 #include "table/latest/index.h"
 
 // A compaction may leave files that another would merge.
@@ -75,10 +76,6 @@ typedef struct {
 
 // ---- Steps
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 static MUST_USE Status amend_in_memory(Upgrade *self, AmendmentBuilder build, Error *err) {
     Table *table = self->table;
     json_auto_t *requirements = json_array(), *updates = json_array();
@@ -88,7 +85,7 @@ static MUST_USE Status amend_in_memory(Upgrade *self, AmendmentBuilder build, Er
     TRY(metadata_apply(table->metadata, &(Commit){requirements, updates},
                        &(ApplyOptions){table->context->budget, context_now_ms(table->context)},
                        &table->metadata, err));
-    arena_defer(self->errand->arena, table->metadata, release_metadata);
+    metadata_in_arena(self->errand->arena, table->metadata);
     return SINTER_OK;
 }
 
@@ -234,7 +231,7 @@ static Upgrade preview_of(const Upgrade *self) {
     Upgrade preview = *self;
     preview.table = ARENA_NEW(arena, Table, 1);
     *preview.table = *self->table;
-    arena_defer(arena, metadata_ref(self->table->metadata), release_metadata);
+    metadata_in_arena(arena, metadata_ref(self->table->metadata));
     preview.is_preview = true;
     preview.steps = json_in_arena(arena, json_array());
     return preview;
@@ -295,7 +292,7 @@ static void warn(const Upgrade *self, int format_version_before) {
 static Status upgrade_errand(const Errand *errand, json_t **out, Error *err) {
     Arena *arena = errand->arena;
     Context *context = errand->table->context;
-    const Metadata *before = arena_defer(arena, metadata_ref(errand->table->metadata), release_metadata);
+    const Metadata *before = metadata_in_arena(arena, metadata_ref(errand->table->metadata));
     int64_t now_ms = context_now_ms(context),
             keep_ms = arguments_get(errand->arguments, "keep_snapshots")->number;
     Upgrade self = {errand, errand->table,

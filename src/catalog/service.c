@@ -39,13 +39,9 @@ Status service_connect(Arena *arena, Context *context, const HttpOptions *option
     return SINTER_OK;
 }
 
-static void release_credentials(void *credentials) {
-    aws_credentials_free(credentials);
-}
-
 AwsCredentials *service_credentials(Arena *arena, Context *context, Properties properties,
                                     const char *prefix) {
-    return arena_defer(arena, aws_credentials_new(context, properties, prefix), release_credentials);
+    return aws_credentials_in_arena(arena, aws_credentials_new(context, properties, prefix));
 }
 
 Namespaces service_namespaces(Arena *arena, Properties properties) {

@@ -9,6 +9,7 @@
 #include "table/amend.h"
 #include "table/batches.h"
 #include "table/holds.h"
+#include "table/in_arena.h"
 
 #include <inttypes.h>
 
@@ -39,10 +40,6 @@ static void expiry_clear(void *data) {
     metadata_free(self->reviewed);
     metadata_free(self->amended);
     hash_map_clear(&self->listed);
-}
-
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
 }
 
 // ---- Planning
@@ -138,7 +135,7 @@ static MUST_USE Status find_files(Expiry *self, Arena *arena, Error *err) {
 // Everything that it makes lives in `arena`.
 static MUST_USE Status plan(Expiry *self, Arena *arena, Error *err) {
     Table *table = self->table;
-    const Metadata *metadata = arena_defer(arena, metadata_ref(table->metadata), release_metadata);
+    const Metadata *metadata = metadata_in_arena(arena, metadata_ref(table->metadata));
     *self = (Expiry){table,
                      self->options,
                      self->result,

@@ -2,6 +2,7 @@
 
 #include "table/amend.h"
 #include "table/holds.h"
+#include "table/in_arena.h"
 #include "table/reach.h"
 #include "table/refs.h"
 #include "table/transaction.h"
@@ -93,13 +94,9 @@ static bool is_behind_gap(const Metadata *metadata, const RollbackPlan *plan) {
            plan->target->timestamp_ms < oldest->timestamp_ms && plan->target->parent_id != oldest->parent_id;
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 Status rollback_plan(Table *table, Arena *arena, const char *branch, int64_t snapshot_id, RollbackPlan *out,
                      Error *err) {
-    const Metadata *metadata = arena_defer(arena, metadata_ref(table->metadata), release_metadata);
+    const Metadata *metadata = metadata_in_arena(arena, metadata_ref(table->metadata));
     *out = (RollbackPlan){branch, .target = metadata_snapshot(metadata, snapshot_id)};
     TRY(transaction_find_head(metadata, branch, &out->head, err));
     if (!out->target)

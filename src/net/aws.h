@@ -19,6 +19,7 @@ AwsCredentials *aws_credentials_new(Context *context, Properties properties, con
 void aws_credentials_set_foreign(AwsCredentials *credentials);
 void aws_credentials_free(AwsCredentials *credentials);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(AwsCredentials, aws_credentials_free)
+AwsCredentials *aws_credentials_in_arena(Arena *arena, AwsCredentials *credentials); // which frees them
 
 // A copy in `arena` of a key that is good for some minutes yet. Finding none says where it looked.
 MUST_USE Status aws_credentials_get(AwsCredentials *credentials, Arena *arena, AwsKey *out, Error *err);

@@ -1,5 +1,7 @@
 #include "sql/memo.h"
 
+#include "table/in_arena.h"
+
 SqlMemo *sql_memo(SqlSession *session) {
     if (!session->memo) {
         session->memo = ARENA_NEW(session->arena, SqlMemo, 1);
@@ -17,14 +19,6 @@ static void forget_tables(void *memo) {
     ((SqlMemo *)memo)->tables = NULL;
 }
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 void memo_keep_table(SqlSession *session, const char *key, Table *table) {
     Arena *arena = session->statement_arena;
     SqlMemo *memo = sql_memo(session);
@@ -35,6 +29,6 @@ void memo_keep_table(SqlSession *session, const char *key, Table *table) {
     g_hash_table_insert(memo->tables, arena_strdup(arena, key), table);
     if (!table)
         return;
-    arena_defer(arena, table, release_table);
-    arena_defer(arena, metadata_ref(table->metadata), release_metadata);
+    table_in_arena(arena, table);
+    metadata_in_arena(arena, metadata_ref(table->metadata));
 }

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "store/location.h"
 #include "table/amend.h"
+#include "table/in_arena.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -39,10 +40,6 @@ static const char *ledger_location(const Metadata *metadata, Arena *arena, int64
                          arena_printf(arena, LEDGER_FOLDER "/" LEDGER_PREFIX "%" PRId64, snapshot_id));
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 // What came before a snapshot, that one included.
 typedef struct {
     VEC(const Snapshot *) snapshots; // the latest first
@@ -50,14 +47,9 @@ typedef struct {
     size_t record_count;
 } History;
 
-static void release_buffer(void *buffer) {
-    buffer_free(buffer);
-}
-
 static MUST_USE Status read_ledger(const Table *table, Arena *arena, int64_t snapshot_id, History *out,
                                    Error *err) {
-    Buffer *bytes = arena_defer(arena, ARENA_NEW(arena, Buffer, 1), release_buffer);
-    bytes->budget = table->context->budget;
+    Buffer *bytes = buffer_in_arena(arena, table->context->budget);
     const char *location = ledger_location(table->metadata, arena, snapshot_id);
     TRY(store_read_whole(table->store, location, bytes, err));
     REQUIRE(bytes->size >= MAGIC_BYTES && memcmp(bytes->data, LEDGER_MAGIC, MAGIC_BYTES) == 0 &&
@@ -89,7 +81,7 @@ static MUST_USE Status read_history(const Table *table, Arena *arena, int64_t sn
             return SINTER_OK;
         LoadedTable latest;
         TRY(catalog_load(table->catalog, table->name, metadata, &latest, err));
-        metadata = arena_defer(arena, latest.metadata, release_metadata);
+        metadata = metadata_in_arena(arena, latest.metadata);
         if (metadata_snapshot(metadata, oldest->id))
             return SINTER_OK;
     }

@@ -4,6 +4,7 @@
 #include "format/parquet/options.h"
 #include "store/location.h"
 #include "table/contract.h"
+#include "table/in_arena.h"
 
 Status creation_check_columns(Arena *arena, const Schema *schema, int format_version, const char *version_3,
                               Error *err) {
@@ -34,10 +35,6 @@ const char *creation_location(Arena *arena, const char *typed) {
     return root[0] == '/' ? arena_printf(arena, "file://%s", root) : root;
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 Status creation_rehearse(Context *context, Arena *arena, TableDefinition definition, Metadata **out,
                          Error *err) {
     const Layout *layout;
@@ -45,7 +42,7 @@ Status creation_rehearse(Context *context, Arena *arena, TableDefinition definit
     Contract contract;
     definition.location = definition.location ?: "(not chosen yet)";
     TRY(table_preview(context, &definition, out, err));
-    arena_defer(arena, *out, release_metadata);
+    metadata_in_arena(arena, *out);
     TRY(contract_read(*out, arena, &contract, err));
     TRY(layout_build(arena, (*out)->schema, &layout, err));
     return write_options_parse(arena, layout, (*out)->properties, &options, err);

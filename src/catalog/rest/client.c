@@ -137,15 +137,10 @@ static HttpVerdict judge(void *user, const HttpReply *reply) {
     return refusal_is_throttling(refusal) ? HTTP_RETRY : HTTP_BY_STATUS;
 }
 
-static void release_buffer(void *buffer) {
-    buffer_free(buffer);
-}
-
 static HttpRequest request_for(RestClient *client, Arena *arena, RestCall *call) {
     Flight *flight = ARENA_NEW(arena, Flight, 1);
     *flight = (Flight){client, call->token, call->kind == CALL_CHANGES, .arena = arena_child(arena)};
-    call->bytes = arena_defer(arena, ARENA_NEW(arena, Buffer, 1), release_buffer);
-    call->bytes->budget = client->context->budget;
+    call->bytes = buffer_in_arena(arena, client->context->budget);
     HttpMessage message = {call->deletes ? "DELETE" : "GET", call->url,
                            with_headers(arena, client->headers, call->headers)};
     if (call->body) {

@@ -37,17 +37,13 @@ static void set_connection(const Translation *self, const char *endpoint, const 
 
 // ---- S3 and its likes
 
-static void release_credentials(void *credentials) {
-    aws_credentials_free(credentials);
-}
-
 static AwsCredentials *credentials_of(LanceStorage *storage, const S3Vendor *vendor) {
     AwsCredentials *credentials = g_hash_table_lookup(storage->credentials, vendor);
     if (credentials)
         return credentials;
     credentials = s3_credentials_new(storage->dataset->context, storage->dataset->properties, vendor);
     g_hash_table_insert(storage->credentials, (void *)vendor,
-                        arena_defer(storage->arena, credentials, release_credentials));
+                        aws_credentials_in_arena(storage->arena, credentials));
     return credentials;
 }
 

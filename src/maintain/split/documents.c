@@ -1,6 +1,7 @@
 // Plans and results as JSON, and a plan's way back into memory.
 #include "format/json_shape.h"
 #include "maintain/split/split.h"
+#include "table/in_arena.h"
 
 #include <inttypes.h>
 
@@ -54,10 +55,6 @@ Status split_check_result(const json_t *result, Error *err) {
                             err);
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 Status plan_revive(Context *context, Store *store, Arena *arena, const json_t *document, Revived *out,
                    Error *err) {
     const char *file = json_text_at(document, "file"), *order = json_text_at(document, "sort_by");
@@ -74,7 +71,7 @@ Status plan_revive(Context *context, Store *store, Arena *arena, const json_t *d
         error_append(err, ". A plan's file goes once every task has been committed, or as an orphan");
     TRY(status);
     TRY(metadata_parse(file, &text, &out->table.metadata, err));
-    arena_defer(arena, out->table.metadata, release_metadata);
+    metadata_in_arena(arena, out->table.metadata);
     TRY(metadata_head(out->table.metadata, out->options.branch, &out->snapshot, err));
     REQUIRE(out->snapshot, "the plan is of a table with no snapshot");
     return compact_plan_begin(&out->table, arena, &out->options, &out->plan, err);

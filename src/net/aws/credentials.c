@@ -51,6 +51,14 @@ void aws_credentials_free(AwsCredentials *credentials) {
     arena_free(credentials->arena);
 }
 
+static void release(void *credentials) {
+    aws_credentials_free(credentials);
+}
+
+AwsCredentials *aws_credentials_in_arena(Arena *arena, AwsCredentials *credentials) {
+    return arena_defer(arena, credentials, release);
+}
+
 static const char *under(const AwsCredentials *self, const char *prefix, const char *name) {
     g_autofree char *key = g_strdup_printf("%s.%s", prefix, name);
     return properties_get(self->properties, key);

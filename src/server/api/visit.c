@@ -2,6 +2,7 @@
 
 #include "api/lake.h"
 #include "server/tables/bucket_policy.h"
+#include "table/in_arena.h"
 
 const Parameter NO_PARAMETERS[] = {{0}}, ONLY_PAGE_PARAMETERS[] = {PAGE_PARAMETERS, {0}};
 
@@ -29,10 +30,6 @@ Status visit_listing(Request *request, const char *space, Visit *out, Error *err
     return find_bucket(request, resource.bucket, out, err);
 }
 
-static void release_table(void *table) {
-    table_free(table);
-}
-
 Status visit_table_name(Request *request, const char *text, Visit *out, TableName *name, Error *err) {
     const char *bucket;
     TRY(read_bucket_name(request, &bucket, err));
@@ -54,7 +51,7 @@ Status visit_table(Request *request, Visit *out, Error *err) {
     TRY(visit_table_name(request, request_segment(request, "table"), out, &name, err));
     TRY(bucket_catalog(request->desk, &out->bucket, &catalog, err));
     TRY(table_load(catalog, name, &out->table, err));
-    arena_defer(out->arena, out->table, release_table);
+    table_in_arena(out->arena, out->table);
     return SINTER_OK;
 }
 

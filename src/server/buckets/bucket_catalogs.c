@@ -4,6 +4,7 @@
 #include "server/buckets/registry.h"
 #include "server/log.h"
 #include "store/fence.h"
+#include "table/in_arena.h"
 
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -22,10 +23,6 @@ typedef struct {
     Connection kept[KEPT_CATALOGS]; // the latest first
 } Connections;
 
-static void release_catalog(void *catalog) {
-    catalog_free(catalog);
-}
-
 static void release_lake(void *lake) {
     sinter_lake_close(lake);
 }
@@ -38,7 +35,7 @@ static MUST_USE Status open_catalog(const BucketEntry *entry, Desk *desk, Arena 
     options.create = create;
     options.is_quiet = !create;
     TRY(catalog_open(desk->context, &options, out, err), "the bucket %s", entry->bucket.name);
-    arena_defer(arena, *out, release_catalog);
+    catalog_in_arena(arena, *out);
     const SqlParts *sql = sql_catalog_parts(*out);
     if (sql && database_kind(sql->database) == DATABASE_SQLITE)
         TRY(database_script(sql->database, "PRAGMA cache_size = -512", err));
@@ -49,16 +46,12 @@ Status entry_connect(const BucketEntry *entry, Desk *desk, Arena *arena, Catalog
     return open_catalog(entry, desk, arena, false, out, err);
 }
 
-static void release_store(void *store) {
-    store_free(store);
-}
-
 Status entry_open_store(const BucketEntry *entry, Desk *desk, Arena *arena, Store **out, Error *err) {
     CatalogOptions options;
     TRY(lake_describe_catalog(arena, &entry->bucket.lake, &options, err));
     TRY(store_open(desk->context,
                    &(StoreOptions){options.properties, options.path_maps, options.path_map_count}, out, err));
-    arena_defer(arena, *out, release_store);
+    store_in_arena(arena, *out);
     return SINTER_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "server/buckets/shelf_parts.h"
 #include "server/upkeep/scheduler.h"
 #include "store/location.h"
+#include "table/in_arena.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -111,7 +112,7 @@ static void release_bytes(void *bytes) {
 }
 
 Metadata *shelf_keep(Shelf *shelf, Metadata *metadata) {
-    return arena_defer(shelf->arena, metadata, release_metadata);
+    return metadata_in_arena(shelf->arena, metadata);
 }
 
 Document shelf_document(Shelf *shelf, Metadata *metadata) {

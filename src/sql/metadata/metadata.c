@@ -1,6 +1,7 @@
 #include "base/suggest.h"
 #include "format/schema_text.h"
 #include "sql/metadata/reading.h"
+#include "table/in_arena.h"
 
 static const MetadataTable *const KINDS[] = {
     &SNAPSHOTS_TABLE,     &FILES_TABLE,      &PARTITIONS_TABLE,   &MANIFESTS_TABLE,
@@ -95,10 +96,6 @@ static MUST_USE Status build_schema(Arena *arena, Subject *subject, Schema *out,
     return schema_from_fields(arena, 0, fields.items, fields.count, out, err);
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 static MUST_USE Status open_table(SqlSession *session, const MetadataTable *kind, const Relation *base,
                                   Relation **out, Error *err) {
     Arena *arena = session->statement_arena;
@@ -110,7 +107,7 @@ static MUST_USE Status open_table(SqlSession *session, const MetadataTable *kind
     // The statement may commit to the table while it reads this, which must go on seeing one version.
     Table *table = ARENA_NEW(arena, Table, 1);
     *table = *base->table;
-    *subject = (Subject){kind, table, arena_defer(arena, metadata_ref(table->metadata), release_metadata)};
+    *subject = (Subject){kind, table, metadata_in_arena(arena, metadata_ref(table->metadata))};
     TRY(scan_choose_snapshot(subject->metadata, base->snapshot, &subject->snapshot, &subject->schema, err));
     TRY(build_schema(arena, subject, schema, err));
     *out = ARENA_NEW(arena, Relation, 1);

@@ -5,10 +5,6 @@
 #define SMALLEST_PART_BYTES ((int64_t)5 << 20)
 #define LARGEST_PART_BYTES ((int64_t)5 << 30)
 
-static void release_credentials(void *credentials) {
-    aws_credentials_free(credentials);
-}
-
 // Alibaba's keys have other names in Iceberg's Java library and in its Rust one.
 static Properties with_aws_names(Arena *arena, Properties properties) {
     static const char *const NAMES[][3] = {
@@ -45,7 +41,7 @@ static AwsCredentials *credentials_for(Bucket *bucket, Terms terms) {
     if (terms.generation > s3->generation) {
         AwsCredentials *credentials =
             s3_credentials_new(bucket->context, terms.properties, s3->address.vendor);
-        s3->credentials = arena_defer(s3->arena, credentials, release_credentials);
+        s3->credentials = aws_credentials_in_arena(s3->arena, credentials);
         s3->generation = terms.generation;
     }
     return s3->credentials;

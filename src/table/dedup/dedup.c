@@ -8,6 +8,7 @@
 #include "table/dedup/sightings.h"
 #include "table/dedup/trim.h"
 #include "table/deleted_rows.h"
+#include "table/in_arena.h"
 #include "table/latest/series_reader.h"
 #include "table/manifest_sink.h"
 
@@ -88,15 +89,11 @@ static bool still_hold(const Findings *found, const Contract *contract, const Me
     return same;
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 static MUST_USE Status start_over(Dedup *self, const Draft *draft, Error *err) {
     Findings *found = &self->found;
     Arena *arena = found->arena;
     arena_reset(arena);
-    Metadata *metadata = arena_defer(arena, metadata_ref(self->table->metadata), release_metadata);
+    Metadata *metadata = metadata_in_arena(arena, metadata_ref(self->table->metadata));
     *found = (Findings){arena,
                         metadata,
                         .schema = *metadata->schema,

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "format/calendar.h"
 #include "format/data_writer.h"
+#include "table/in_arena.h"
 #include "table/write_setup.h"
 
 #define DEFAULT_FILE_SIZE_BYTES ((int64_t)512 * 1024 * 1024)
@@ -104,13 +105,9 @@ static MUST_USE Status choose_options(Context *context, Arena *arena, const Meta
     return metadata_property_int(metadata, "write.target-file-size-bytes", 1, &target->file_size_bytes, err);
 }
 
-static void release_metadata(void *metadata) {
-    metadata_free(metadata);
-}
-
 Status target_build(Context *context, Arena *arena, Metadata *metadata, const json_t *schema_json,
                     const Target **out, Error *err) {
-    arena_defer(arena, metadata_ref(metadata), release_metadata);
+    metadata_in_arena(arena, metadata_ref(metadata));
     Target *target = ARENA_NEW(arena, Target, 1);
     *target = (Target){schema_json, .spec = metadata->spec};
     Contract contract;

@@ -2,16 +2,13 @@
 #include "api/result.h"
 #include "schedule/outlook.h"
 #include "server/upkeep/child/child.h"
+#include "table/in_arena.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
 
 // The rate of commits fades although the table stands still.
 enum { BUSY_COMMITS = 50, RATE_FRESH_MS = 3600 * 1000, DETAIL_VERSION = 1 };
-
-static void release_table(void *table) {
-    table_free(table);
-}
 
 static int64_t now_of(const Subject *subject) {
     return context_now_ms(subject->errand.lake->context);
@@ -30,7 +27,7 @@ Status subject_open(Child *child, Arena *arena, TableName name, Subject *out, Er
     Errand *errand = &out->errand;
     lake_begin(child->lake, arena);
     TRY(table_load(child->catalog, name, &errand->table, err));
-    arena_defer(arena, errand->table, release_table);
+    table_in_arena(arena, errand->table);
     TRY(errand_prepare(errand, err));
     TRY(ledger_read(out->key, arena, &out->entry, err));
     // The name may have passed to another table.
