@@ -4,7 +4,8 @@
 #include "archive/variables.h"
 #include "base/suggest.h"
 
-const char *passage_target_name(const Site *site, Arena *arena, const ArchiveTable *spec) {
+// What it would be called at the target.
+static const char *passage_target_name(const Site *site, Arena *arena, const ArchiveTable *spec) {
     const DbTable *table = tables_find(site->source_tables, spec->name);
     if (spec->target_name || !table)
         return spec->target_name ?: spec->name;

@@ -15,8 +15,6 @@ typedef struct {
     const JournalEntry *head; // as it was opened; or NULL
 } Passage;
 
-// What it would be called at the target.
-const char *passage_target_name(const Site *site, Arena *arena, const ArchiveTable *spec);
 // What is wrong with the table is added to the site's problems, and then some parts of the passage may be
 // missing: it has a destination only if it has all. It fails only in ways that may pass, or if it is
 // cancelled.

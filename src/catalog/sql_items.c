@@ -39,7 +39,8 @@ Status sql_items_list_aside(const SqlParts *sql, Arena *arena, ForeignTables *ou
     return SINTER_OK;
 }
 
-const char *claim_path(Places *places, Arena *arena, const char *folder) {
+// An Area's path, which is quicker to find than by places_area if many folders have one parent.
+static const char *claim_path(Places *places, Arena *arena, const char *folder) {
     Str bare = str_of(folder);
     while (bare.size > 1 && bare.data[bare.size - 1] == '/')
         bare.size--;

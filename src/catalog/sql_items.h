@@ -31,5 +31,3 @@ typedef VEC(Claim) Claims;
 
 // Appends those of every item. It reads no metadata.
 MUST_USE Status sql_items_claims(const SqlParts *sql, Places *places, Arena *arena, Claims *out, Error *err);
-// An Area's path, which is quicker to find than by places_area if many folders have one parent.
-const char *claim_path(Places *places, Arena *arena, const char *folder);

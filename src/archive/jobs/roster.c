@@ -115,13 +115,10 @@ void roster_ring_bell(const State *state) {
 // ---- Reading
 
 StoredStatus stored_job_status(const StoredJob *job) {
-    if (job->state == STORED_TERMINATED || stored_job_is_approved(job))
+    bool is_approved = job->approval == APPROVAL_NOT_REQUIRED || job->approval == APPROVAL_APPROVED;
+    if (job->state == STORED_TERMINATED || is_approved)
         return job->state;
     return job->approval == APPROVAL_PENDING ? STORED_AWAITING_APPROVAL : STORED_REJECTED;
-}
-
-bool stored_job_is_approved(const StoredJob *job) {
-    return job->approval == APPROVAL_NOT_REQUIRED || job->approval == APPROVAL_APPROVED;
 }
 
 Status stored_job_timetable(Roster *roster, const StoredJob *job, Timetable *out, Error *err) {

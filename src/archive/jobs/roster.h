@@ -76,7 +76,6 @@ const char *roster_bell_path(const State *state, Arena *arena);
 void roster_ring_bell(const State *state);
 
 StoredStatus stored_job_status(const StoredJob *job);
-bool stored_job_is_approved(const StoredJob *job); // or needs no approval
 MUST_USE Status stored_job_timetable(Roster *roster, const StoredJob *job, Timetable *out, Error *err);
 
 // Zeroed, it picks every job.

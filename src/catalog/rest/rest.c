@@ -3,7 +3,8 @@
 
 #include "catalog/pointer.h"
 
-bool rest_offers(const RestCatalog *rest, const char *endpoint) {
+// Whether the server lists an endpoint, such as "POST " TABLE_ENDPOINT.
+static bool rest_offers(const RestCatalog *rest, const char *endpoint) {
     for (size_t i = 0; i < json_array_size(rest->endpoints); i++)
         if (g_strcmp0(json_string_value(json_array_get(rest->endpoints, i)), endpoint) == 0)
             return true;

@@ -16,9 +16,6 @@ typedef struct {
 
 #define TABLE_ENDPOINT "/v1/{prefix}/namespaces/{namespace}/tables/{table}"
 
-// Whether the server lists an endpoint, such as "POST " TABLE_ENDPOINT.
-bool rest_offers(const RestCatalog *rest, const char *endpoint);
-
 // A JSON list in `arena`.
 const json_t *rest_levels(Arena *arena, const char *space);
 // The levels as one segment of a URL.

@@ -62,7 +62,8 @@ Status job_change_read(Arena *arena, const JobType *type, const json_t *value, J
 
 // ---- Showing
 
-int64_t job_setting_shown(const JobSetting *setting, int64_t number) {
+// What a client is shown for a number in bytes or milliseconds: rounded up, and within the API's range.
+static int64_t job_setting_shown(const JobSetting *setting, int64_t number) {
     return CLAMP(number / setting->unit + (number % setting->unit > 0), 1, INT32_MAX);
 }
 

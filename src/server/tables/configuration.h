@@ -31,8 +31,6 @@ typedef struct {
 // `value` is the request's member of that name.
 MUST_USE Status job_change_read(Arena *arena, const JobType *type, const json_t *value, JobChange *out,
                                 Error *err);
-// What a client is shown for a number in bytes or milliseconds: rounded up, and within the API's range.
-int64_t job_setting_shown(const JobSetting *setting, int64_t number);
 // A new reference.
 json_t *job_configuration(const JobType *type, bool is_enabled, const Argument values[JOB_SETTING_COUNT]);
 

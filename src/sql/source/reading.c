@@ -89,7 +89,7 @@ size_t reading_width(const Reading *reading) {
 }
 
 ReadingCounts reading_counts(Reading *reading) {
-    return (ReadingCounts){(int64_t)reading->plan.files.count, reading->rows_given,
+    return (ReadingCounts){reading->rows_given,
                            reading->share ? scan_share_counts(reading->share) : (ShareCounts){0}};
 }
 

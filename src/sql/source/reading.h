@@ -22,7 +22,7 @@ void reading_free(Reading *reading); // after its readers
 size_t reading_width(const Reading *reading); // how many readers it can use
 
 typedef struct {
-    int64_t files_planned, rows_given;
+    int64_t rows_given;
     ShareCounts opened;
 } ReadingCounts;
 
