@@ -1,16 +1,10 @@
 #include "server/archive/commands.h"
 
 #include "api/archive_stored.h"
-#include "api/output_file.h"
 #include "api/result.h"
-#include "archive/jobs/bundle.h"
-#include "base/small_file.h"
 #include "base/units.h"
 #include "catalog/yaml_tree.h"
-#include "server/access/audit.h"
 #include "server/archive/requests.h"
-
-enum { KEY_FILE_MAX_BYTES = 1024 };
 
 // clang-format off
 #define JOB_PARAMETER {"job", PARAMETER_TEXT, "NAME", "The stored job", .required = true, .positional = true}
@@ -18,31 +12,13 @@ enum { KEY_FILE_MAX_BYTES = 1024 };
 #define BATCH_RESULT {.type = RESULT_OBJECT, .fields = ARCHIVE_BATCH_RESULT}
 // clang-format on
 
-static MUST_USE Status begin(sinter_lake *lake, Arena *arena, const Arguments *arguments, ArchiveRequest *out,
-                             Error *err) {
-    *out = (ArchiveRequest){.arguments = arguments, .audit = json_in_arena(arena, json_object())};
-    TRY(lake_roster(lake, arena, archive_argument(out, "master_key_file")->text, &out->roster, err));
-    out->roster.is_dry = archive_argument(out, "dry_run")->number;
-    return SINTER_OK;
-}
-
-// It passes the status on. `name` may be NULL.
-static MUST_USE Status record(const ArchiveRequest *request, const char *event, const char *name,
-                              Status status) {
-    if (!request->roster.is_dry)
-        audit_write_by_hand(request->roster.state, event,
-                            name ? archive_resource(request->roster.arena, name) : "archive", status,
-                            request->audit);
-    return status;
-}
-
 // ---- Looking
 
 static Status run_list(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out,
                        Error *err) {
     ArchiveRequest request;
     StoredJobs jobs;
-    TRY(begin(lake, arena, arguments, &request, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
     RosterFilter filter = archive_request_filter(&request);
     TRY(roster_list(&request.roster, &filter, &jobs, err));
     return archive_report_jobs(&request.roster, jobs, out, err);
@@ -64,7 +40,7 @@ static Status run_show(sinter_lake *lake, Arena *arena, const Arguments *argumen
     StoredJob job;
     JobRecords records;
     JobChanges changes;
-    TRY(begin(lake, arena, arguments, &request, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
     TRY(roster_find(&request.roster, arguments_get(arguments, "job")->text, &job, err));
     TRY(archive_report_detail(&request.roster, &job, out, err));
     TRY(job_records_list(&request.roster, &(RecordFilter){job.id, limit}, &records, err));
@@ -100,11 +76,12 @@ static Status run_add(sinter_lake *lake, Arena *arena, const Arguments *argument
     ArchiveRequest request;
     ArchiveJob job;
     TRY(yaml_tree_read(arena, file, NULL, &tree, err));
-    TRY(begin(lake, arena, arguments, &request, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
     Amendments amendments = archive_request_amendments(&request, NULL);
     TRY(definition_amend(&request.roster, tree, name_of_file(arena, file), &amendments, &job, err), "%s",
         file);
-    return record(&request, "CreateArchiveJob", job.name, archive_request_add(&request, &job, out, err));
+    return archive_command_record(&request, "CreateArchiveJob", job.name,
+                                  archive_request_add(&request, &job, out, err));
 }
 
 const Operation ARCHIVE_ADD_OPERATION = {
@@ -131,10 +108,11 @@ static Status run_edit(sinter_lake *lake, Arena *arena, const Arguments *argumen
     const char *name = arguments_get(arguments, "job")->text, *file = arguments_get(arguments, "file")->text;
     const json_t *tree = NULL;
     ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
     if (file)
         TRY(yaml_tree_read(arena, file, NULL, &tree, err));
-    return record(&request, "EditArchiveJob", name, archive_request_edit(&request, name, tree, out, err));
+    return archive_command_record(&request, "EditArchiveJob", name,
+                                  archive_request_edit(&request, name, tree, out, err));
 }
 
 const Operation ARCHIVE_EDIT_OPERATION = {
@@ -156,8 +134,9 @@ static Status run_clone(sinter_lake *lake, Arena *arena, const Arguments *argume
                         Error *err) {
     const char *name = arguments_get(arguments, "job")->text;
     ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
-    return record(&request, "CloneArchiveJob", name, archive_request_clone(&request, name, NULL, out, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
+    return archive_command_record(&request, "CloneArchiveJob", name,
+                                  archive_request_clone(&request, name, NULL, out, err));
 }
 
 const Operation ARCHIVE_CLONE_OPERATION = {
@@ -187,15 +166,17 @@ static MUST_USE Status act_on_all(sinter_lake *lake, Arena *arena, const Argumen
                                   const char *event, json_t **out, Error *err) {
     const Argument *names = arguments_get(arguments, "jobs");
     ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
     Status status = archive_request_act_on_all(&request, verb, false, out, err);
     if (status != SINTER_OK)
-        return record(&request, event, names->names.count == 1 ? names->names.items[0] : NULL, status);
+        return archive_command_record(&request, event, names->names.count == 1 ? names->names.items[0] : NULL,
+                                      status);
     const json_t *outcomes = json_object_get(*out, "jobs");
     json_object_clear(request.audit);
     for (size_t i = 0; i < json_array_size(outcomes); i++)
         if (json_flag_at(json_array_get(outcomes, i), "ok"))
-            TRY(record(&request, event, json_text_at(json_array_get(outcomes, i), "name"), SINTER_OK));
+            TRY(archive_command_record(&request, event, json_text_at(json_array_get(outcomes, i), "name"),
+                                       SINTER_OK));
     return SINTER_OK;
 }
 
@@ -286,8 +267,9 @@ static Status run_cancel(sinter_lake *lake, Arena *arena, const Arguments *argum
                          Error *err) {
     const char *name = arguments_get(arguments, "job")->text;
     ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
-    return record(&request, "CancelArchiveRun", name, cancel(&request.roster, name, out, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
+    return archive_command_record(&request, "CancelArchiveRun", name,
+                                  cancel(&request.roster, name, out, err));
 }
 
 static const ResultField CANCEL_RESULT[] = {
@@ -312,8 +294,8 @@ static MUST_USE Status decide(sinter_lake *lake, Arena *arena, const Arguments *
                               const char *event, json_t **out, Error *err) {
     const char *name = arguments_get(arguments, "job")->text;
     ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
-    return record(&request, event, name, archive_request_act(&request, name, verb, out, err));
+    TRY(archive_command_begin(lake, arena, arguments, &request, err));
+    return archive_command_record(&request, event, name, archive_request_act(&request, name, verb, out, err));
 }
 
 static Status run_approve(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out,
@@ -352,102 +334,4 @@ const Operation ARCHIVE_REJECT_OPERATION = {
             JOB_PARAMETER, ARCHIVE_REVISION_PARAMETER, ARCHIVE_COMMENT_PARAMETER, DRY_RUN_PARAMETER, {0}},
     .result = CHANGED_RESULT,
     .run = run_reject,
-};
-
-// ---- Export and import
-
-static MUST_USE Status export_to(ArchiveRequest *request, const char *path, json_t **out, Error *err) {
-    g_autoptr(OutputFile) file = NULL;
-    const char *text;
-    if (g_str_equal(path, "-"))
-        return FAIL(err, SINTER_INVALID, "the key goes to standard output, so the export needs a file");
-    TRY(archive_request_export(request, &text, out, err));
-    json_object_set_new(*out, "output", json_of_text(path));
-    if (!text)
-        return SINTER_OK;
-    TRY(output_file_open(path, &file, err));
-    TRY(output_file_write(file, str_of(text), err));
-    return output_file_finish(file, err);
-}
-
-static Status run_export(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out,
-                         Error *err) {
-    ArchiveRequest request;
-    TRY(begin(lake, arena, arguments, &request, err));
-    return record(&request, "ExportArchiveJobs", NULL,
-                  export_to(&request, arguments_get(arguments, "output")->text, out, err));
-}
-
-static const ResultField EXPORT_RESULT[] = {
-    ARCHIVE_EXPORT_FIELDS, {"output", RESULT_TEXT, NULL, "The file"}, {0}};
-
-const Operation ARCHIVE_EXPORT_OPERATION = {
-    .name = "archive_export",
-    .summary = "Write archive jobs to a file, encrypted under a new key",
-    .details =
-        "The key is shown once and kept nowhere. The file holds the jobs' definitions, passwords included, "
-        "but not their runs, history or approvals.",
-    .example = "archive export old-orders old-events -o jobs.export",
-    .parameters =
-        (const Parameter[]){
-            {"jobs", PARAMETER_WORDS, "NAME...", "The stored jobs", .positional = true},
-            {"output", PARAMETER_PATH, "FILE", "Where to write them", .required = true, .letter = 'o'},
-            ARCHIVE_EXPORT_PARAMETERS,
-            MASTER_KEY_PARAMETER,
-            {0}},
-    .result = {.type = RESULT_OBJECT, .fields = EXPORT_RESULT},
-    .run = run_export,
-};
-
-static MUST_USE Status read_text(Arena *arena, const char *path, size_t most_bytes, const char **out,
-                                 Error *err) {
-    Str text;
-    TRY(small_file_read(arena, path, most_bytes, &text, err));
-    *out = (const char *)text.data;
-    return text.size <= most_bytes ? SINTER_OK
-                                   : FAIL(err, SINTER_INVALID, "%s passes the limit of %s", path,
-                                          units_size_text(arena, (int64_t)most_bytes));
-}
-
-static Status run_import(sinter_lake *lake, Arena *arena, const Arguments *arguments, json_t **out,
-                         Error *err) {
-    const char *key = arguments_get(arguments, "key")->text ?: g_getenv("SINTER_EXPORT_KEY");
-    const char *key_file = arguments_get(arguments, "key_file")->text, *text;
-    ArchiveRequest request;
-    if (key_file)
-        TRY(read_text(arena, key_file, KEY_FILE_MAX_BYTES, &key, err));
-    if (!key)
-        return FAIL(err, SINTER_INVALID,
-                    "give the export's key with --key-file, $SINTER_EXPORT_KEY or --key");
-    TRY(read_text(arena, arguments_get(arguments, "file")->text, BUNDLE_MAX_BYTES, &text, err));
-    TRY(begin(lake, arena, arguments, &request, err));
-    if (!arguments_get(arguments, "list")->number)
-        return record(&request, "ImportArchiveJobs", NULL,
-                      archive_request_import(&request, text, key, out, err));
-    TRY(archive_request_contents(&request, text, key, out, err));
-    json_object_update_new(*out, OBJECT_OF({"dry_run", json_true()}, {"jobs", json_array()}));
-    return SINTER_OK;
-}
-
-static const Parameter IMPORT_PARAMETERS[] = {
-    {"file", PARAMETER_PATH, "FILE", "What `sinter archive export` wrote", .required = true,
-     .positional = true},
-    {"jobs", PARAMETER_WORDS, "NAME...", "Those to import (default: all of them)", .positional = true},
-    {"key_file", PARAMETER_PATH, "FILE", "Holds the export's key; /dev/stdin reads it from there"},
-    {"key", PARAMETER_TEXT, "KEY",
-     "The key itself, which other accounts can then see (default: $SINTER_EXPORT_KEY)"},
-    {"list", PARAMETER_FLAG, NULL, "Only list what the file holds"},
-    ARCHIVE_IMPORT_PARAMETERS,
-    MASTER_KEY_PARAMETER,
-    {0},
-};
-
-const Operation ARCHIVE_IMPORT_OPERATION = {
-    .name = "archive_import",
-    .summary = "Store archive jobs from an export",
-    .details = "Either all that are chosen are added, or none is. Those that needed approval need it again.",
-    .example = "archive import jobs.export --key-file key.txt --acknowledge-risk",
-    .parameters = IMPORT_PARAMETERS,
-    .result = {.type = RESULT_OBJECT, .fields = ARCHIVE_IMPORT_RESULT},
-    .run = run_import,
 };

@@ -1,6 +1,8 @@
 #include "server/archive/requests.h"
 
+#include "api/archive_stored.h"
 #include "api/result.h"
+#include "schedule/audit_log.h"
 
 static const ResultField OUTCOME_FIELDS[] = {
     {"name", RESULT_TEXT, NULL, "As it was given"},
@@ -186,4 +188,21 @@ Status archive_request_act_on_all(ArchiveRequest *request, JobVerb verb, bool is
                      {"ok", json_boolean(result_all_ok(outcomes))}, {"dry_run", json_boolean(roster->is_dry)},
                      {"jobs", json_incref(outcomes)});
     return roster_commit(&change, err);
+}
+
+Status archive_command_begin(sinter_lake *lake, Arena *arena, const Arguments *arguments, ArchiveRequest *out,
+                             Error *err) {
+    *out = (ArchiveRequest){.arguments = arguments, .audit = json_in_arena(arena, json_object())};
+    TRY(lake_roster(lake, arena, archive_argument(out, "master_key_file")->text, &out->roster, err));
+    out->roster.is_dry = archive_argument(out, "dry_run")->number;
+    return SINTER_OK;
+}
+
+Status archive_command_record(const ArchiveRequest *request, const char *event, const char *name,
+                              Status status) {
+    if (!request->roster.is_dry)
+        audit_write_by_hand(request->roster.state, event,
+                            name ? archive_resource(request->roster.arena, name) : "archive", status,
+                            request->audit);
+    return status;
 }

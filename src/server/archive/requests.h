@@ -83,6 +83,12 @@ MUST_USE Status archive_request_act_on_all(ArchiveRequest *request, JobVerb verb
 MUST_USE Status archive_request_act(ArchiveRequest *request, const char *name, JobVerb verb, json_t **out,
                                     Error *err);
 
+// A command's request, and its entry in the audit log, which passes the status on. `name` may be NULL.
+MUST_USE Status archive_command_begin(sinter_lake *lake, Arena *arena, const Arguments *arguments,
+                                      ArchiveRequest *out, Error *err);
+MUST_USE Status archive_command_record(const ArchiveRequest *request, const char *event, const char *name,
+                                       Status status);
+
 // ---- transfer.c
 
 // The argument "jobs", or else those of "project", or with "all" every job. `*text` is NULL in a dry run.

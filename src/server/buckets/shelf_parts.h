@@ -76,6 +76,19 @@ typedef struct {
     Folders folders;  // that it has or has had, beside the home of its metadata file
 } Record;
 
+#define AND_NAMED " AND table_namespace = ?2 AND table_name = ?3"
+
+const char *item_kind_text(ItemKind kind); // as it is stored
+// That of an item with this metadata file, or with this id and none.
+const char *record_token(Shelf *shelf, const char *text);
+// It is not described.
+MUST_USE Status record_find(Shelf *shelf, TableName name, ItemKinds kinds, const char *token, Record *out,
+                            Error *err);
+// Describes every table that another program has changed, so that its folders are known.
+MUST_USE Status records_catch_up(Shelf *shelf, Error *err);
+
+// ---- descriptions.c
+
 // What the metadata of a table or a view says about it.
 typedef struct {
     const char *file, *uuid;
@@ -87,18 +100,10 @@ Outline outline_of_table(Shelf *shelf, const Metadata *metadata);
 MUST_USE Status outline_of_view(Shelf *shelf, const char *file, const json_t *metadata, Outline *out,
                                 Error *err);
 
-const char *item_kind_text(ItemKind kind); // as it is stored
-// That of an item with this metadata file, or with this id and none.
-const char *record_token(Shelf *shelf, const char *text);
-// It is not described.
-MUST_USE Status record_find(Shelf *shelf, TableName name, ItemKinds kinds, const char *token, Record *out,
-                            Error *err);
 // `outline` is that of its current file, or NULL to read it if need be. If what was stored is out of date, it
 // appends what would put that right to `repairs`, unless that is NULL.
 MUST_USE Status record_describe(Shelf *shelf, Record *record, const Outline *outline, Statements *repairs,
                                 Error *err);
-// Describes every table that another program has changed, so that its folders are known.
-MUST_USE Status records_catch_up(Shelf *shelf, Error *err);
 // A described record that is in no table yet.
 Record record_new(Shelf *shelf, TableName name, ItemKind kind);
 // The same item after a commit.

@@ -152,15 +152,22 @@ HttpCall *call_start(Call *call, HttpRequest *request);
 MUST_USE Status call_wait(Call *call, const HttpRequest *request, HttpCall *flight, Error *err);
 // Whether it may have had its effect although it did not succeed.
 bool call_is_in_doubt(const Call *call);
+bool call_has_body(const Call *call);
 // To be freed with g_free.
 char *md5_base64(Str bytes);
-// Whether the service refused it with one of these codes.
-bool call_has_code(const Call *call, const char *const *codes);
-#define CALL_HAS_CODE(call, ...) call_has_code((call), (const char *const[]){__VA_ARGS__, NULL})
 // Appends the status, code and message of the answer in brackets.
 void call_quote(const Call *call, Error *err);
 // "?a=b&c=d", or "".
 const char *call_query_text(const Call *call, Arena *arena);
+
+// answer.c
+// An HttpRequest's `judge`, whose `user` is the Call. It sets the outcome.
+HttpVerdict call_judge(void *user, const HttpReply *reply);
+// Whether an error's code, which may be NULL, is of a fault that passes.
+bool is_passing_code(const char *code);
+// Whether the service refused it with one of these codes.
+bool call_has_code(const Call *call, const char *const *codes);
+#define CALL_HAS_CODE(call, ...) call_has_code((call), (const char *const[]){__VA_ARGS__, NULL})
 
 // dates.c: as in "Sun, 06 Nov 1994 08:49:37 GMT". What cannot be read, or is NULL, gives 0.
 int64_t http_date_parse_ms(const char *text);

@@ -1,55 +1,24 @@
-// One request to an object store: making it, judging its answer, and saying why it failed. No status is
-// believed on its own, since services and the gateways before them send errors under 200.
-#include "net/aws/services.h"
+// One request to an object store: making it, sending it, and saying why it failed.
 #include "store/object/bucket.h"
 
 #include <inttypes.h>
 
-enum { MAX_ERROR_BYTES = 64 * 1024, MAX_QUOTED_CHARACTERS = 400, MD5_BYTES = 16 };
+enum { MAX_QUOTED_CHARACTERS = 400, MD5_BYTES = 16 };
 
 static const struct {
     const char *method, *verb;
-    bool has_body;
 } KINDS[CALL_KIND_COUNT] = {
     [CALL_GET] = {"GET", "read"},
     [CALL_HEAD] = {"HEAD", "look at"},
-    [CALL_PUT] = {"PUT", "write", true},
+    [CALL_PUT] = {"PUT", "write"},
     [CALL_LIST] = {"GET", "list"},
     [CALL_DELETE] = {"DELETE", "delete"},
-    [CALL_DELETE_MANY] = {"POST", "delete", true},
-    [CALL_BEGIN] = {"POST", "start the upload of", true},
-    [CALL_PART] = {"PUT", "write", true},
-    [CALL_COMPLETE] = {"POST", "finish the upload of", true},
+    [CALL_DELETE_MANY] = {"POST", "delete"},
+    [CALL_BEGIN] = {"POST", "start the upload of"},
+    [CALL_PART] = {"PUT", "write"},
+    [CALL_COMPLETE] = {"POST", "finish the upload of"},
     [CALL_ABORT] = {"DELETE", "abort the upload of"},
 };
-
-// Faults that pass, whatever status they come with.
-static const char *const PASSING_CODES[] = {
-    "InternalError",
-    "ServiceUnavailable",
-    "SlowDown",
-    "RequestTimeout",
-    "OperationAborted",
-    "IncompleteBody",
-    "BadDigest",
-    "Md5Mismatch",
-    "ConditionalRequestConflict",
-    NULL,
-};
-static const char *const MISSING_CODES[] = {"NoSuchKey", "BlobNotFound", NULL};
-static const char *const TAKEN_CODES[] = {"BlobAlreadyExists", "FileAlreadyExists", NULL};
-
-static bool is_among(const char *code, const char *const *codes) {
-    return code && g_strv_contains(codes, code);
-}
-
-static bool is_passing(const char *code) {
-    return is_among(code, PASSING_CODES) || aws_is_throttling(code);
-}
-
-bool call_has_code(const Call *call, const char *const *codes) {
-    return is_among(call->code, codes);
-}
 
 static void call_clear(void *data) {
     Call *call = data;
@@ -64,12 +33,24 @@ Call *call_new(Bucket *bucket, Arena *arena, CallKind kind, const char *location
     return call;
 }
 
+bool call_has_body(const Call *call) {
+    return KINDS[call->kind].method[0] == 'P';
+}
+
 const char *call_query_text(const Call *call, Arena *arena) {
     const char *text = "";
     for (size_t i = 0; i < call->query.count; i++)
         text = arena_printf(arena, "%s%c%s=%s", text, i ? '&' : '?', call->query.items[i].key,
                             url_encode(arena, call->query.items[i].value, ""));
     return text;
+}
+
+char *md5_base64(Str bytes) {
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
+    uint8_t digest[MD5_BYTES];
+    g_checksum_update(checksum, bytes.data, (gssize)bytes.size);
+    g_checksum_get_digest(checksum, digest, &(gsize){sizeof digest});
+    return g_base64_encode(digest, sizeof digest);
 }
 
 static Status authorize(void *user, Arena *arena, HttpMessage *attempt, Error *err) {
@@ -83,7 +64,7 @@ static Status authorize(void *user, Arena *arena, HttpMessage *attempt, Error *e
         properties_set(arena, &attempt->headers, "range",
                        arena_printf(arena, "bytes=%" PRId64 "-%" PRId64, call->offset_bytes,
                                     call->offset_bytes + call->length_bytes - 1));
-    if (KINDS[call->kind].has_body) {
+    if (call_has_body(call)) {
         bool is_xml = call->kind == CALL_DELETE_MANY || call->kind == CALL_COMPLETE;
         properties_set(arena, &attempt->headers, "content-type",
                        is_xml ? "application/xml" : "application/octet-stream");
@@ -102,133 +83,13 @@ static Status authorize(void *user, Arena *arena, HttpMessage *attempt, Error *e
     return status == SINTER_NOT_FOUND || status == SINTER_EXISTS ? SINTER_IO : status;
 }
 
-static void parse_answer(Call *call, const HttpReply *reply) {
-    Str body = reply->body;
-    if (body.size >= 3 && memcmp(body.data, "\xEF\xBB\xBF", 3) == 0) // Azure's mark of UTF-8
-        body = (Str){body.data + 3, body.size - 3};
-    size_t start = 0;
-    while (start < body.size && g_ascii_isspace(body.data[start]))
-        start++;
-    bool is_xml = start < body.size && body.data[start] == '<' &&
-                  (body.size <= MAX_ERROR_BYTES || call->bucket->service->answers[call->kind]);
-    const char *code = properties_get(reply->headers, "x-ms-error-code");
-    g_clear_pointer(&call->parsed, arena_free);
-    call->parsed = is_xml || code ? arena_new() : NULL;
-    Error ignored;
-    if (!is_xml || xml_parse(call->parsed, body, &call->xml, &ignored) != SINTER_OK)
-        call->xml = NULL;
-    const XmlNode *fault = call->xml && strcmp(call->xml->name, "Error") == 0 ? call->xml : NULL;
-    call->code = code ? arena_strdup(call->parsed, code) : xml_text(fault, "Code");
-    call->message = xml_text(fault, "Message");
-}
-
-static bool has_asked_range(Call *call, const HttpReply *reply) {
-    const char *range = properties_get(reply->headers, "content-range");
-    const char *slash = range ? strchr(range, '/') : NULL;
-    if (!call->length_bytes || !slash || !parse_size(slash + 1, &call->file_size_bytes))
-        return false;
-    int64_t end_bytes = MIN(call->offset_bytes + call->length_bytes, call->file_size_bytes);
-    char expected[64];
-    g_snprintf(expected, sizeof expected, "bytes %" PRId64 "-%" PRId64 "/", call->offset_bytes,
-               end_bytes - 1);
-    return g_str_has_prefix(range, expected) && (int64_t)reply->body.size == end_bytes - call->offset_bytes;
-}
-
-// A file may hold an error document, but then its ETag says so.
-static bool is_error_in_disguise(const Call *call, const HttpReply *reply, const char *etag) {
-    if (!call->code)
-        return false;
-    g_autofree char *md5 = g_compute_checksum_for_data(G_CHECKSUM_MD5, reply->body.data, reply->body.size);
-    return !strcasestr(etag, md5);
-}
-
-// NULL if an answer with a status of success is what it should be.
-static const char *find_flaw(Call *call, const HttpReply *reply) {
-    const char *etag = properties_get(reply->headers, "etag"),
-               *root = call->bucket->service->answers[call->kind];
-    if (root)
-        return call->xml && strcmp(call->xml->name, root) == 0 ? NULL : "is not the XML that was asked for";
-    if (call->kind == CALL_HEAD)
-        return etag && parse_size(properties_get(reply->headers, "content-length"), &call->file_size_bytes)
-                   ? NULL
-                   : "has no ETag or length";
-    if (call->kind != CALL_GET && reply->body.size)
-        return "has a body where none belongs";
-    if (!etag && KINDS[call->kind].has_body)
-        return reply->status == 201 ? NULL : "has no ETag";
-    if (call->kind != CALL_GET)
-        return NULL;
-    if (!etag || is_error_in_disguise(call, reply, etag))
-        return "is not a stored file";
-    if (reply->status == 206)
-        return has_asked_range(call, reply) ? NULL : "is not the range that was asked for";
-    // Such a body ends when the connection does, so a part of it would pass for the whole.
-    if (!PROPERTY_OF(reply->headers, "content-length", "transfer-encoding"))
-        return "does not say where the file ends";
-    call->file_size_bytes = (int64_t)reply->body.size;
-    bool wants_all =
-        !call->length_bytes || (!call->offset_bytes && call->file_size_bytes <= call->length_bytes);
-    return wants_all && reply->status == 200 ? NULL : "ignores the range that was asked for";
-}
-
-static bool has_passing_member(const XmlNode *root) {
-    for (const XmlNode *node = root ? root->first_child : NULL; node; node = node->next)
-        if (is_passing(xml_text(node, "Code")))
-            return true;
-    return false;
-}
-
-static Outcome outcome_of_failure(const Call *call, int status) {
-    if (status == 404 && (is_among(call->code, MISSING_CODES) || (call->kind == CALL_HEAD && !call->code)))
-        return call->kind == CALL_LIST ? OUTCOME_REFUSED : OUTCOME_MISSING;
-    if (call->condition && (status == 412 || (status == 409 && is_among(call->code, TAKEN_CODES))))
-        return OUTCOME_TAKEN;
-    if (status == 416 && call->length_bytes)
-        return OUTCOME_PAST_END;
-    if (status == 501 || status == 405 || g_strcmp0(call->code, "NotImplemented") == 0)
-        return OUTCOME_NOT_IMPLEMENTED;
-    return OUTCOME_REFUSED;
-}
-
-static HttpVerdict judge(void *user, const HttpReply *reply) {
-    Call *call = user;
-    Bucket *bucket = call->bucket;
-    parse_answer(call, reply);
-    if (reply->status / 100 == 2) {
-        const char *flaw = find_flaw(call, reply);
-        call->outcome = flaw ? OUTCOME_GARBLED : OUTCOME_DONE;
-        call->was_garbled |= flaw != NULL;
-        call->message = flaw;
-        if (!flaw)
-            grant_accepted(bucket->grant, call->generation);
-        return flaw || (call->kind == CALL_DELETE_MANY && has_passing_member(call->xml)) ? HTTP_RETRY
-                                                                                         : HTTP_ACCEPT;
-    }
-    call->outcome = outcome_of_failure(call, reply->status);
-    if (call->outcome == OUTCOME_NOT_IMPLEMENTED && call->condition == CONDITION_ABSENT_WHERE_POSSIBLE) {
-        bucket->lacks_conditions = true;
-        return HTTP_RETRY;
-    }
-    if (call->outcome != OUTCOME_REFUSED)
-        return HTTP_ACCEPT;
-    return is_passing(call->code) || bucket->service->mend(call, reply) ? HTTP_RETRY : HTTP_BY_STATUS;
-}
-
-char *md5_base64(Str bytes) {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5);
-    uint8_t digest[MD5_BYTES];
-    g_checksum_update(checksum, bytes.data, (gssize)bytes.size);
-    g_checksum_get_digest(checksum, digest, &(gsize){sizeof digest});
-    return g_base64_encode(digest, sizeof digest);
-}
-
 static HttpRequest request_for(Call *call) {
     return (HttpRequest){
         // Each attempt gets its URL when it is signed.
         .message = {KINDS[call->kind].method, call->location, .body = call->body},
         .into = call->into ? call->into : &call->answer,
         .authorize = authorize,
-        .judge = judge,
+        .judge = call_judge,
         .user = call,
         .outlives_cancel = call->outlives_cancel,
     };
@@ -298,7 +159,7 @@ static void explain_refusal(const Call *call, Error *err) {
     error_set(err, "%s", "");
     if (call->outcome != OUTCOME_GARBLED && bucket->service->explain(call, err))
         return;
-    bool is_failing = status >= 500 || status == 429 || is_passing(call->code);
+    bool is_failing = status >= 500 || status == 429 || is_passing_code(call->code);
     if (call->outcome == OUTCOME_GARBLED)
         error_set(err, "the store's answer %s", call->message);
     else if (call->outcome == OUTCOME_NOT_IMPLEMENTED)
