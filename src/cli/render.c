@@ -8,96 +8,6 @@
 #include "server/archive/commands.h"
 #include "server/engines/commands.h"
 
-static const char *shell_word(Arena *arena, const char *word) {
-    if (*word && !word[strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-./:+@")])
-        return word;
-    return arena_defer(arena, g_shell_quote(word), g_free);
-}
-
-// These are spelled so that they work when pasted into the shell that ran the demo.
-static void say_next_steps(Report r, const CommandLine *line, const char *earlier_snapshot) {
-    const char *catalog = json_string_value(json_object_get(r.result, "catalog")), *table = text(r, "table");
-    const char *start = shell_word(r.arena, line->program);
-    if (catalog)
-        start = arena_printf(r.arena, "%s --catalog %s", start, shell_word(r.arena, catalog));
-    if (line->lake.catalog_name)
-        start = arena_printf(r.arena, "%s --catalog-name %s", start,
-                             shell_word(r.arena, line->lake.catalog_name));
-    SAY(r, "\nTry next:\n");
-    SAY(r, "  %s health %s\n", start, table);
-    SAY(r, "  %s plan %s\n", start, table);
-    SAY(r, "  %s describe %s\n", start, table);
-    SAY(r, "  %s snapshots %s\n", start, table);
-    SAY(r, "  %s files %s --snapshot %s\n", start, table, earlier_snapshot);
-    SAY(r, "  %s scan %s --where \"country = 'NO' and amount > 150\" --limit 10\n", start, table);
-    SAY(r, "  %s compact %s --all-files --target-size 256KB --dry-run\n", start, table);
-    SAY(r, "\nOr see a living lake in the console:\n  %s demo --serve\n", shell_word(r.arena, line->program));
-}
-
-static void say_demo(Report r, const CommandLine *line) {
-    const char *catalog = *text(r, "catalog") ? text(r, "catalog") : "./warehouse";
-    if (flag(r, "dry_run")) {
-        SAY(r, "Would create %s in %s with %s, and compact it.\nThis was a dry run: nothing was changed.\n",
-            text(r, "table"), catalog, counted(r, "files", "file"));
-        return;
-    }
-    Report compaction = {r.out, r.arena, json_object_get(r.result, "compaction")};
-    SAY(r,
-        "Created %s in %s, as a streaming job would leave it:\n%s wrote %s of about %s, where the target is "
-        "%s.\n\n",
-        text(r, "table"), catalog, counted(r, "commits", "commit"), counted(r, "files", "file"),
-        display_size(r.arena, number(compaction, "bytes_before") / number(r, "files")),
-        size(compaction, "target_size_bytes"));
-    say_compaction(compaction, false);
-    say_next_steps(r, line, text(compaction, "base_snapshot_id"));
-}
-
-// "3 data files", "3 data files and 1 delete file"
-static const char *counted_files(Report r, const char *data_key, const char *deletes_key) {
-    const char *data = counted(r, data_key, "data file"), *deletes = counted(r, deletes_key, "delete file");
-    if (!number(r, deletes_key))
-        return data;
-    return number(r, data_key) ? arena_printf(r.arena, "%s and %s", data, deletes) : deletes;
-}
-
-static void say_undo(Report r) {
-    bool is_dry = flag(r, "dry_run");
-    SAY(r, "%s snapshot %s of %s: %s %s back in place of %s.\n", is_dry ? "Would undo" : "Undid",
-        text(r, "undone_snapshot_id"), text(r, "table"),
-        counted_files(r, "files_restored", "delete_files_restored"), is_dry ? "would come" : "came",
-        counted_files(r, "files_removed", "delete_files_removed"));
-    if (is_dry)
-        SAY(r, "This was a dry run: nothing was changed.\n");
-    else if (number(r, "later_commits"))
-        SAY(r, "Committed snapshot %s, keeping %s.\n", text(r, "snapshot_id"),
-            counted(r, "later_commits", "later commit"));
-    else
-        SAY(r, "Committed snapshot %s.\n", text(r, "snapshot_id"));
-    if (!is_dry && *text(r, "tag"))
-        SAY(r,
-            "Keep the tag %s while those files are in the table.\n"
-            "Without it, expiring snapshots from Java can delete them.\n",
-            text(r, "tag"));
-    const char *parts = render_value(r.arena, RESULT_NAMES, json_object_get(r.result, "other_parts"));
-    if (*parts)
-        SAY(r, "That run committed in parts, and these still stand: %s.\n", parts);
-}
-
-static void say_scan(Report r) {
-    if (flag(r, "dry_run"))
-        SAY(r, "Would read %s (%s) of %s. This was a dry run: nothing was written.\n",
-            counted(r, "files", "file"), size(r, "bytes"), text(r, "table"));
-    else
-        SAY(r, "Wrote %s to %s.\n", counted(r, "rows", "row"), text(r, "output"));
-}
-
-static void say_register(Report r) {
-    SAY(r, "%s %s at %s.\n", flag(r, "dry_run") ? "Would register" : "Registered", text(r, "table"),
-        text(r, "metadata_location"));
-    if (flag(r, "dry_run"))
-        SAY(r, "This was a dry run: nothing was changed.\n");
-}
-
 static const struct {
     const Operation *operation;
     void (*say)(Report r);
@@ -167,7 +77,7 @@ static void say_result(Report report, const CommandLine *line) {
     if (operation == &COMPACT_OPERATION)
         say_compaction(report, json_object_get(line->parameters, "where") != NULL);
     else if (operation == &DEMO_OPERATION)
-        say_demo(report, line);
+        say_demo(report, line->program, line->lake.catalog_name);
     else if (operation->result.type == RESULT_OBJECT)
         render_object(report.out, report.arena, operation->result.fields, report.result);
     else if (json_array_size(report.result))

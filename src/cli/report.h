@@ -50,6 +50,7 @@ void say_manifests(Report r);
 void say_retention(Report r);
 void say_append(Report r);
 void say_check(Report r);
+void say_demo(Report r, const char *program, const char *catalog_name);
 void say_doctor(Report r);
 void say_expire(Report r);
 void say_orphans(Report r);
@@ -104,11 +105,14 @@ void say_create(Report r);
 void say_upgrade(Report r);
 void say_drop(Report r);
 void say_drop_plan(Report r);
+void say_register(Report r);
+void say_scan(Report r);
 
 // report_history.c
 void say_rollback(Report r);
 void say_rollback_plan(Report r);
 void say_ref_change(Report r);
+void say_undo(Report r);
 
 // report_upkeep.c
 void say_health(Report r);

@@ -58,3 +58,34 @@ void say_ref_change(Report r) {
     if (is_dry)
         SAY(r, DRY_RUN_NOTE);
 }
+
+// "3 data files", "3 data files and 1 delete file"
+static const char *counted_files(Report r, const char *data_key, const char *deletes_key) {
+    const char *data = counted(r, data_key, "data file"), *deletes = counted(r, deletes_key, "delete file");
+    if (!number(r, deletes_key))
+        return data;
+    return number(r, data_key) ? arena_printf(r.arena, "%s and %s", data, deletes) : deletes;
+}
+
+void say_undo(Report r) {
+    bool is_dry = flag(r, "dry_run");
+    SAY(r, "%s snapshot %s of %s: %s %s back in place of %s.\n", is_dry ? "Would undo" : "Undid",
+        text(r, "undone_snapshot_id"), text(r, "table"),
+        counted_files(r, "files_restored", "delete_files_restored"), is_dry ? "would come" : "came",
+        counted_files(r, "files_removed", "delete_files_removed"));
+    if (is_dry)
+        SAY(r, DRY_RUN_NOTE);
+    else if (number(r, "later_commits"))
+        SAY(r, "Committed snapshot %s, keeping %s.\n", text(r, "snapshot_id"),
+            counted(r, "later_commits", "later commit"));
+    else
+        SAY(r, "Committed snapshot %s.\n", text(r, "snapshot_id"));
+    if (!is_dry && *text(r, "tag"))
+        SAY(r,
+            "Keep the tag %s while those files are in the table.\n"
+            "Without it, expiring snapshots from Java can delete them.\n",
+            text(r, "tag"));
+    const char *parts = render_value(r.arena, RESULT_NAMES, json_object_get(r.result, "other_parts"));
+    if (*parts)
+        SAY(r, "That run committed in parts, and these still stand: %s.\n", parts);
+}

@@ -56,3 +56,18 @@ void say_upgrade(Report r) {
         SAY(r, "\nTo restore the rows and files, roll back to %s%s%s.\n", text(r, "snapshot_before"),
             *text(r, "keep_snapshots_until") ? " before " : "", text(r, "keep_snapshots_until"));
 }
+
+void say_scan(Report r) {
+    if (flag(r, "dry_run"))
+        SAY(r, "Would read %s (%s) of %s. This was a dry run: nothing was written.\n",
+            counted(r, "files", "file"), size(r, "bytes"), text(r, "table"));
+    else
+        SAY(r, "Wrote %s to %s.\n", counted(r, "rows", "row"), text(r, "output"));
+}
+
+void say_register(Report r) {
+    SAY(r, "%s %s at %s.\n", flag(r, "dry_run") ? "Would register" : "Registered", text(r, "table"),
+        text(r, "metadata_location"));
+    if (flag(r, "dry_run"))
+        SAY(r, DRY_RUN_NOTE);
+}
