@@ -8,7 +8,9 @@
 
 static MUST_USE Status begin(sinter_lake *lake, Arena *arena, const ArchiveJob *job, bool changes,
                              int64_t duration_ms, Survey *out, Error *err) {
-    ArchiveHost host = {lake->context, &lake->catalog, .state = changes ? lake_state(lake) : NULL};
+    ArchiveHost host = {lake->context, &lake->catalog};
+    if (changes)
+        TRY(lake_state(lake, &host.state, err));
     if (job->target.kind == PLACE_FILES) {
         TRY(lake_open_input_store(lake, &host.store, err));
         store_in_arena(arena, host.store);

@@ -5,7 +5,7 @@
 #include "table/latest/index.h"
 
 Status errand_prepare(Errand *errand, Error *err) {
-    errand->state = lake_state(errand->lake);
+    TRY(lake_state(errand->lake, &errand->state, err));
     errand->table_key = state_table_key(errand->table, errand->arena);
     return lake_policy(errand->lake, errand->arena, errand->table, &errand->policy, err);
 }

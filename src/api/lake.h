@@ -71,7 +71,7 @@ SnapshotChoice arguments_snapshot(const Arguments *arguments);
 MUST_USE Status lake_lasting_state(sinter_lake *lake, State **out, Error *err);
 // The same, or without a folder one that the lake shares with its workers.
 MUST_USE Status lake_shared_state(sinter_lake *lake, State **out, Error *err);
-// The first; or failing that, with a warning, one in memory.
-State *lake_state(sinter_lake *lake);
+// The first; or failing that, with a warning, one in memory. Another release's state is refused.
+MUST_USE Status lake_state(sinter_lake *lake, State **out, Error *err);
 MUST_USE Status lake_policy_defaults(sinter_lake *lake, PolicyDefaults *out, Error *err);
 MUST_USE Status lake_policy(sinter_lake *lake, Arena *arena, const Table *table, Policy *out, Error *err);

@@ -23,18 +23,17 @@ Status lake_shared_state(sinter_lake *lake, State **out, Error *err) {
 }
 
 // A container with nowhere to write can still maintain tables.
-State *lake_state(sinter_lake *lake) {
-    State *state;
-    Error error;
-    if (lake->makeshift_state)
-        return lake->makeshift_state;
-    if (lake_lasting_state(lake, &state, &error) == SINTER_OK)
-        return state;
-    context_warn(lake->context, "going on without history or locks: %s. --state names another folder",
-                 error.message);
-    if (state_open(lake->context, lake->run_arena, NULL, &lake->makeshift_state, &error) != SINTER_OK)
-        g_error("%s", error.message);
-    return lake->makeshift_state;
+Status lake_state(sinter_lake *lake, State **out, Error *err) {
+    if (!lake->makeshift_state) {
+        Status status = lake_lasting_state(lake, out, err);
+        if (status == SINTER_OK || status == SINTER_UNSUPPORTED)
+            return status;
+        context_warn(lake->context, "going on without history or locks: %s. --state names another folder",
+                     err->message);
+        TRY(state_open(lake->context, lake->run_arena, NULL, &lake->makeshift_state, err));
+    }
+    *out = lake->makeshift_state;
+    return SINTER_OK;
 }
 
 Status lake_policy_defaults(sinter_lake *lake, PolicyDefaults *out, Error *err) {

@@ -85,7 +85,8 @@ static MUST_USE Status wait_for_dataset(const LanceErrand *errand, State *state,
 Status lance_errand_run(const LanceErrand *errand, const char *operation, LanceWork work, json_t **out,
                         Error *err) {
     Arena *arena = errand->arena;
-    State *state = lake_state(errand->lake);
+    State *state;
+    TRY(lake_state(errand->lake, &state, err));
     bool dry_run = arguments_get(errand->arguments, "dry_run")->number;
     RunRecord run = {.catalog = errand->catalog,
                      .table = errand->label,

@@ -1,6 +1,7 @@
 #include "schedule/state.h"
 
 #include "base/json.h"
+#include "schedule/state_format.h"
 #include "store/location.h"
 #include "store/places.h"
 
@@ -11,22 +12,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-enum { STATE_VERSION = 1, LOCK_POLL_MS = 20 };
+enum { LOCK_POLL_MS = 20 };
 
-static const char CREATE_TABLES[] =
-    "PRAGMA journal_mode = WAL;"
-    "BEGIN IMMEDIATE;"
-    "CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, catalog TEXT, table_name TEXT NOT NULL, "
-    "table_key TEXT NOT NULL, operation TEXT NOT NULL, cause TEXT NOT NULL, reason TEXT, status TEXT NOT "
-    "NULL, "
-    "lock TEXT, started_ms INTEGER NOT NULL, finished_ms INTEGER, counts TEXT, message TEXT);"
-    "CREATE INDEX runs_of_table ON runs (table_key, operation, id);"
-    "CREATE INDEX runs_active ON runs (table_key) WHERE status = 'running';"
-    "CREATE TABLE facts (key TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, facts TEXT NOT NULL);"
-    "PRAGMA user_version = 1;"
-    "COMMIT";
-
-// These need no new version, which would cost an earlier Sinter that shares the folder its history and locks.
 static const char ADD_TABLES[] =
     "CREATE TABLE IF NOT EXISTS external_tables (catalog TEXT NOT NULL, name_key TEXT NOT NULL, "
     "definition TEXT NOT NULL, PRIMARY KEY (catalog, name_key))";
@@ -87,27 +74,12 @@ Status state_wait_for_lock(const State *state, const char *name, StateLock *out,
 
 // ---- The file
 
-static MUST_USE Status read_version(State *state, int64_t *out, Error *err) {
-    g_autoptr(Arena) scratch = arena_new();
-    Rows rows = {0};
-    TRY(database_query(state->database, scratch, (Statement){"PRAGMA user_version"}, &rows, err));
-    *out = g_ascii_strtoll(rows.items[0][0], NULL, 10);
-    return SINTER_OK;
-}
-
 static MUST_USE Status prepare(State *state, Error *err) {
-    int64_t version;
     // SQLite does not wait for others while it sets up or takes down its log.
     g_auto(StateLock) lock = STATE_LOCK_NONE;
     TRY(state_wait_for_lock(state, "state", &lock, err));
     TRY(database_script(state->database, "PRAGMA synchronous = NORMAL", err));
-    TRY(read_version(state, &version, err));
-    if (version == 0)
-        TRY(database_script(state->database, CREATE_TABLES, err));
-    else if (version != STATE_VERSION)
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "the state in %s is from a later Sinter (version %" PRId64 " of its format)",
-                    state->folder, version);
+    TRY(state_migrate(state, STATE_STEPS, err));
     return database_script(state->database, ADD_TABLES, err);
 }
 
