@@ -29,7 +29,8 @@ def test_sparks_rewrites(sql, table):
     done = sql.run(
         """CALL prod.system.rewrite_data_files(table => 'prod.db.t', where => 'region = "east"',
              strategy => 'sort', sort_order => 'id DESC NULLS LAST',
-             options => map('min-input-files', '2', 'partial-progress.enabled', 'true'))""",
+             options => map('min-input-files', '2', 'partial-progress.enabled', 'true',
+                            'max-file-group-input-files', '9'))""",
         "--format",
         "csv",
     )

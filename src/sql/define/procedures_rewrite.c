@@ -58,7 +58,8 @@ static Status optimize(Call *call, Error *err) {
 #define SPARK_TUNING                                                                                         \
     {"max-concurrent-file-group-rewrites", USE_NONE}, {"partial-progress.enabled", USE_NONE},                \
     {"partial-progress.max-commits", USE_NONE}, {"partial-progress.max-failed-commits", USE_NONE},           \
-    {"rewrite-job-order", USE_NONE}, {"max-file-group-size-bytes", USE_NONE}
+    {"rewrite-job-order", USE_NONE}, {"max-file-group-size-bytes", USE_NONE},                                \
+    {"max-file-group-input-files", USE_NONE}
 // clang-format on
 
 enum { OPTION_DELETE_RATIO, OPTION_SPEC };
