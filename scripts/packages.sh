@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the system packages that a job needs and this machine lacks.
-# Usage: scripts/packages.sh [--list] build|npm|python|wheel|test|lint|fuzz|bench...
+# Usage: scripts/packages.sh [--list] build|npm|python|wheel|deb|bare|test|lint|fuzz|bench...
 # With --list it only prints their names.
 set -eu
 
@@ -80,9 +80,21 @@ need_npm() {
     need npm command -v npm
 }
 
+need_deb() {
+    need dpkg-dev command -v dpkg-shlibdeps
+}
+
+need_bare() {
+    need debootstrap command -v debootstrap
+}
+
 need_test() {
     need_python
     need_npm
+    need_deb
+    need zsh command -v zsh
+    need fish command -v fish
+    need mandoc command -v mandoc
     need chromium has_browser
     need default-jdk-headless has_java_17
     need maven command -v mvn

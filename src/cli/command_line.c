@@ -109,12 +109,19 @@ static const Operation *option_owner(OptionWord option) {
     return owner;
 }
 
+static const Parameter *find_option(const Operation *operation, OptionWord option) {
+    const Parameter *global = match_option(GLOBAL_OPTIONS, option);
+    const Operation *owner = global ? NULL : operation ?: option_owner(option);
+    return owner ? match_option(owner->parameters, option) : global;
+}
+
+const Parameter *command_line_option(Arena *arena, const Operation *operation, const char *word) {
+    return find_option(operation, split_option(arena, word));
+}
+
 // No option is a flag for one command and takes a value for another, so this needs no command.
 static bool takes_next_word(OptionWord option) {
-    const Parameter *parameter = match_option(GLOBAL_OPTIONS, option);
-    const Operation *owner = option_owner(option);
-    if (!parameter && owner)
-        parameter = match_option(owner->parameters, option);
+    const Parameter *parameter = find_option(NULL, option);
     return parameter && parameter->type != PARAMETER_FLAG && !option.value;
 }
 

@@ -24,6 +24,10 @@ extern const Parameter GLOBAL_OPTIONS[];
 // "--target-size" for target_size.
 const char *option_spelling(Arena *arena, const Parameter *parameter);
 
+// The option that `word` spells, whatever follows an '=': one of every command's, of `operation`'s, or while
+// that is NULL of any command's. NULL if there is none.
+const Parameter *command_line_option(Arena *arena, const Operation *operation, const char *word);
+
 // A path as it was meant: without space around it, and with ~ for the home folder.
 const char *command_line_path(Arena *arena, const char *typed);
 

@@ -1,7 +1,9 @@
 #include "cli/commands.h"
 
 #include "base/suggest.h"
+#include "cli/completion.h"
 #include "cli/demo_serve.h"
+#include "cli/manual.h"
 #include "server/access/commands.h"
 #include "server/archive/commands.h"
 #include "server/engines/commands.h"
@@ -16,6 +18,7 @@ static const Operation *const OWN_COMMANDS[] = {
     &KEYS_OPERATION,           &AUDIT_OPERATION,           &ENGINE_ADD_OPERATION,
     &ENGINE_REMOVE_OPERATION,  &ENGINE_LIST_OPERATION,     &ENGINE_STATUS_OPERATION,
     &ENGINE_QUERIES_OPERATION, &ENGINE_QUERY_OPERATION,    &ENGINE_CANCEL_OPERATION,
+    &COMPLETIONS_OPERATION,    &MANUAL_OPERATION,
 };
 
 const Operation *const *commands(void) {

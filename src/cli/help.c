@@ -30,13 +30,31 @@ static void append_entry(GString *out, size_t indent, const char *term, const ch
     append_wrapped(out, indent, text);
 }
 
-static const char *parameter_term(Arena *arena, const Parameter *parameter) {
+const char *help_term(Arena *arena, const Parameter *parameter) {
     if (parameter->positional)
         return parameter->placeholder;
     const char *term = option_spelling(arena, parameter);
     if (parameter->letter)
         term = arena_printf(arena, "-%c, %s", parameter->letter, term);
     return parameter->placeholder ? arena_printf(arena, "%s %s", term, parameter->placeholder) : term;
+}
+
+const char *help_meaning(Arena *arena, const Parameter *parameter) {
+    g_autoptr(GString) text = g_string_new(parameter->help);
+    for (size_t i = 0; parameter->choices && parameter->choices[i]; i++)
+        g_string_append_printf(text, "%s %s", i ? "," : ":", parameter->choices[i]);
+    if (parameter->default_text)
+        g_string_append_printf(text, " (default: %s)", parameter->default_text);
+    return arena_strdup(arena, text->str);
+}
+
+const char *help_usage(Arena *arena, const Operation *operation) {
+    const char *usage = arena_printf(arena, "sinter %s", command_spelling(arena, operation));
+    for (const Parameter *parameter = operation->parameters; parameter->name; parameter++)
+        if (parameter->positional)
+            usage =
+                arena_printf(arena, parameter->required ? "%s %s" : "%s [%s]", usage, parameter->placeholder);
+    return arena_printf(arena, "%s [OPTIONS]", usage);
 }
 
 static void append_parameters(GString *out, Arena *arena, const char *heading, const Parameter *parameters,
@@ -46,12 +64,7 @@ static void append_parameters(GString *out, Arena *arena, const char *heading, c
             continue;
         g_string_append(out, heading);
         heading = "";
-        g_autoptr(GString) text = g_string_new(parameter->help);
-        for (size_t i = 0; parameter->choices && parameter->choices[i]; i++)
-            g_string_append_printf(text, "%s %s", i ? "," : ":", parameter->choices[i]);
-        if (parameter->default_text)
-            g_string_append_printf(text, " (default: %s)", parameter->default_text);
-        append_entry(out, OPTION_INDENT, parameter_term(arena, parameter), text->str);
+        append_entry(out, OPTION_INDENT, help_term(arena, parameter), help_meaning(arena, parameter));
     }
 }
 
@@ -68,12 +81,7 @@ static void append_program_help(GString *out, Arena *arena) {
 }
 
 static void append_command_help(GString *out, Arena *arena, const Operation *operation) {
-    g_string_append_printf(out, "%s.\n\nUsage: sinter %s", operation->summary,
-                           command_spelling(arena, operation));
-    for (const Parameter *parameter = operation->parameters; parameter->name; parameter++)
-        if (parameter->positional)
-            g_string_append_printf(out, parameter->required ? " %s" : " [%s]", parameter->placeholder);
-    g_string_append(out, " [OPTIONS]\n");
+    g_string_append_printf(out, "%s.\n\nUsage: %s\n", operation->summary, help_usage(arena, operation));
     if (operation->details) {
         g_string_append_c(out, '\n');
         append_wrapped(out, 0, operation->details);

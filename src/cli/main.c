@@ -3,6 +3,7 @@
 #include "api/result.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/consent.h"
 #include "cli/console.h"
 #include "cli/demo_serve.h"
@@ -200,6 +201,10 @@ int command_main(int count, char **arguments, const char *const *self) {
         help_append(out, arena, NULL);
         (void)fputs(out->str, stderr);
         return EXIT_USAGE;
+    }
+    if (count > 2 && g_str_equal(arguments[1], COMPLETION_REQUEST)) {
+        completion_append(out, arena, (const char *const *)arguments + 2);
+        return console_write(&console, out->str, out->len) ? EXIT_FAILED : EXIT_DONE;
     }
 
     CommandLine line;

@@ -3,10 +3,16 @@
 #include "api/archive.h"
 #include "api/compact_steps.h"
 #include "api/lance.h"
+#include "cli/completion.h"
+#include "cli/manual.h"
 #include "cli/report.h"
 #include "server/access/commands.h"
 #include "server/archive/commands.h"
 #include "server/engines/commands.h"
+
+static void say_document(Report r) {
+    g_string_append(r.out, json_text_at(r.result, "text"));
+}
 
 static const struct {
     const Operation *operation;
@@ -65,6 +71,8 @@ static const struct {
     {&ARCHIVE_REJECT_OPERATION, say_archive_rejected},
     {&ARCHIVE_EXPORT_OPERATION, say_archive_exported},
     {&ARCHIVE_IMPORT_OPERATION, say_archive_imported},
+    {&COMPLETIONS_OPERATION, say_document},
+    {&MANUAL_OPERATION, say_document},
 };
 
 static void say_result(Report report, const CommandLine *line) {

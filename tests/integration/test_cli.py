@@ -32,7 +32,7 @@ COMMANDS = [
     *["archive clone", "archive cancel", "archive terminate", "archive delete", "archive approve"],
     *["archive reject", "archive export", "archive import"],
     *["serve", "keys", "audit", "engine add", "engine remove", "engine list"],
-    *["engine status", "engine queries", "engine query", "engine cancel"],
+    *["engine status", "engine queries", "engine query", "engine cancel", "completions", "manual"],
 ]
 
 INDEX = FIXTURES / "tables" / "index.json"
