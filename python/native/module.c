@@ -2,6 +2,7 @@
 #include "reader.h"
 #include "request.h"
 
+#include "base/loader.h"
 #include "base/units.h"
 #include "catalog/choice.h"
 #include "cli/commands.h"
@@ -29,6 +30,14 @@ FUNCTION(offer_duckdb) {
     if (!PyArg_Parse(argument, "y", &file))
         return NULL;
     duck_offer_module(file);
+    return Py_NewRef(Py_None);
+}
+
+FUNCTION(offer_spares) {
+    const char *folder;
+    if (!PyArg_Parse(argument, "y", &folder))
+        return NULL;
+    loader_offer_spares(folder);
     return Py_NewRef(Py_None);
 }
 
@@ -212,6 +221,7 @@ static PyMethodDef METHODS[] = {
     {"operations", operations, METH_NOARGS},
     {"is_forked", is_forked, METH_NOARGS},
     {"offer_duckdb", offer_duckdb, METH_O},
+    {"offer_spares", offer_spares, METH_O},
     {"parse_size", parse_size, METH_O},
     {"parse_duration", parse_duration, METH_O},
     {"open_lake", open_lake, METH_VARARGS},

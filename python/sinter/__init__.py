@@ -7,18 +7,10 @@ polars.DataFrame(table.scan(where="value > 3"))
 """
 
 import json as _json
-import os as _os
-from importlib.util import find_spec as _find_spec
 from typing import Any as _Any
 
-try:
-    from . import _native
-except ImportError as _missing:
-    if "libglib" in str(_missing) or "libsqlite3" in str(_missing):
-        _missing.add_note("On Debian or Ubuntu: sudo apt-get install libglib2.0-0 libsqlite3-0")
-    raise
-
-from . import options, reports, spark
+from . import _libraries  # noqa: F401  # isort: skip
+from . import _native, options, reports, spark
 from ._arrow import Rows, Scan, Schema
 from ._lake import Lake, open_table
 from ._report import CurrentSnapshot, Manifest, Report
@@ -41,10 +33,6 @@ from .errors import (
     StorageError,
     UnsupportedError,
 )
-
-# Found as an import would find it, but loaded only when there is SQL to run, or CSV or JSON to read.
-if (_duckdb := _find_spec("_duckdb")) and _duckdb.origin:
-    _native.offer_duckdb(_os.fsencode(_duckdb.origin))
 
 __version__ = _native.version()
 __all__ = [

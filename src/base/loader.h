@@ -20,5 +20,7 @@ typedef struct {
     size_t symbol_count;
 } LoadedLibrary;
 
+// Names a folder with copies of libraries, for those that the system lacks. Before any is loaded.
+void loader_offer_spares(const char *folder);
 // Fills in `functions`. A missing library or symbol is SINTER_UNSUPPORTED, naming what installs it.
 MUST_USE Status loader_open(const LoadedLibrary *library, void *functions, Error *err);
