@@ -24,7 +24,8 @@ define build
 	@cmake --build $(1) --parallel $(JOBS) --target $(3)
 endef
 
-.PHONY: all duckdb demo install wheel test test-unit test-races test-fuzz test-kit test-integration lint tidy format fuzz bench clean \
+.PHONY: all duckdb demo install deb wheel test test-unit test-races test-fuzz test-kit test-integration \
+        test-bare test-packages release-data lint tidy format fuzz bench clean \
         sanitized integration-parts race-programs fuzz-programs fuzzers venv
 .NOTPARALLEL:
 
@@ -46,18 +47,19 @@ demo: all
 # DESTDIR stages it, as usual.
 install: all
 	cmake --install build --prefix '$(PREFIX)'
-	@[ ! -e build/libduckdb.so ] || install -D -m 644 -t '$(DESTDIR)$(PREFIX)/lib/sinter' build/libduckdb.so
 	@if [ -z '$(DESTDIR)' ] && [ '$(PREFIX)' = /usr/local ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
 
-# With copies of the libraries that it links, for machines that lack them. Not of SQLite: two copies in one
-# process do not see each other's locks.
+deb: all
+	@scripts/packages.sh deb
+	rm -rf build/deb
+	scripts/deb.sh build/deb
+
 wheel:
 	@scripts/packages.sh python wheel npm
 	@scripts/venv.sh build/wheel-venv python/requirements.txt
 	rm -rf build/wheel
 	build/wheel-venv/bin/python -m pip wheel --no-deps --wheel-dir build/wheel/linked .
-	PATH="$(CURDIR)/build/wheel-venv/bin:$$PATH" auditwheel repair --exclude libsqlite3.so.0 \
-	    --wheel-dir build/wheel build/wheel/linked/*.whl
+	scripts/wheel.sh build/wheel/linked/*.whl build/wheel
 
 # The integration tests often wait for servers, and the others use that time.
 test: integration-parts race-programs fuzz-programs
@@ -80,11 +82,23 @@ test-kit: venv sanitized
 	@scripts/jars.sh build/jars kit
 	$(VENV)/python -m pytest tests/integration/rest_kit.py
 
+# These two need root. Each starts from a new Debian, in a folder under build/bare.
+test-bare:
+	rm -rf build/bare/source
+	scripts/bare-debian.sh build/bare/source make demo test
+
+test-packages: deb wheel venv
+	$(VENV)/python -m pytest tests/integration/bare_packages.py
+
+# Once for each release, on the commit that is released.
+release-data: integration-parts
+	PYTHONPATH=.:tests/integration $(VENV)/python tests/releases/keep.py .
+
 lint: venv
 	@scripts/packages.sh lint
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/layers.sh
-	shellcheck scripts/*.sh .ci/run
+	shellcheck scripts/*.sh tests/*.sh packaging/debian/p* .ci/run
 	$(VENV)/ruff format --check --quiet
 	$(VENV)/ruff check --quiet
 	$(VENV)/mypy

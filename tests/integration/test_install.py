@@ -1,24 +1,15 @@
-"""`make install`, and the examples built against what it installs, as docs/library.md says."""
+"""`make install` and the Debian package, and the examples built against what is installed."""
 
 import json
-import os
 import re
 import shlex
-import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+from support.installed import assert_does_the_main_job, output_of
+from support.runner import ROOT
+
 STRICT = ["-Wall", "-Wextra", "-Wno-missing-field-initializers", "-Wpedantic", "-Werror"]
-
-
-def output_of(*command, cwd=None, **environment):
-    done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -33,6 +24,34 @@ def prefix(tmp_path_factory):
 def library(prefix):
     (found,) = prefix.rglob("libsinter.so")
     return found
+
+
+def test_the_installed_program_does_the_main_job(prefix, catalog, warehouse):
+    assert_does_the_main_job(catalog, ROOT / "tests/installed.sh", prefix / "bin/sinter", warehouse)
+    assert (prefix / "share/man/man1/sinter.1").read_text().startswith(".TH SINTER 1")
+
+
+def test_the_debian_package_depends_on_what_is_loaded_and_does_the_main_job(catalog, warehouse, tmp_path):
+    output_of(ROOT / "scripts/deb.sh", tmp_path, DPKG_DEB_COMPRESSOR_TYPE="none")
+    (package,) = tmp_path.glob("sinter_*.deb")
+    depends = output_of("dpkg-deb", "--field", package, "Depends")
+    for name in (
+        "libglib2",
+        "libcurl4",
+        "libpq5",
+        "libmariadb3",
+        "libmicrohttpd12",
+        "libsodium23",
+        "libedit2",
+    ):
+        assert name in depends
+    output_of("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert (
+        'ExecStart="/usr/bin/sinter"' in (tmp_path / "root/usr/lib/systemd/system/sinter.service").read_text()
+    )
+    assert_does_the_main_job(
+        catalog, ROOT / "tests/installed.sh", tmp_path / "root/usr/bin/sinter", warehouse
+    )
 
 
 def test_the_library_exports_what_its_header_declares_and_nothing_else(prefix, library):
