@@ -14,11 +14,11 @@ typedef struct {
 } Report;
 
 static inline int64_t number(Report report, const char *key) {
-    return json_integer_value(json_object_get(report.result, key));
+    return json_number_at(report.result, key);
 }
 
 static inline bool flag(Report report, const char *key) {
-    return json_is_true(json_object_get(report.result, key));
+    return json_flag_at(report.result, key);
 }
 
 static inline const char *text(Report report, const char *key) {
@@ -44,6 +44,11 @@ static inline const ResultField *fields_of(const ResultField *fields, const char
 #define SAY(report, ...) g_string_append_printf((report).out, __VA_ARGS__)
 
 #define DRY_RUN_NOTE "This was a dry run: nothing was changed.\n"
+
+static inline void say_if_dry(Report report) {
+    if (flag(report, "dry_run"))
+        SAY(report, DRY_RUN_NOTE);
+}
 
 // Each is in the report_*.c of its name.
 void say_manifests(Report r);

@@ -20,5 +20,5 @@ void say_append(Report r) {
         SAY(r, "New columns: %s.\n", columns);
     if (number(r, "rows_replaced"))
         SAY(r, "Replaced %s of the same series and time.\n", counted(r, "rows_replaced", "row"));
-    SAY(r, "%s", is_dry ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

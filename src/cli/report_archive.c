@@ -106,5 +106,5 @@ void say_archive_rollback(Report r) {
         text(r, "job"));
     if (number(r, "rows_missing"))
         SAY(r, "The target no longer has %s.\n", counted(r, "rows_missing", "other row"));
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

@@ -92,7 +92,7 @@ static void say_change(Report r, const char *done, const char *would) {
         text(r, "source"), text(r, "target"),
         flag(r, "deletes_source") ? ", which deletes the rows that it archives" : "");
     say_outlook(r);
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 void say_archive_added(Report r) {
@@ -122,7 +122,7 @@ void say_archive_batch(Report r) {
                 text(r, "event"), *text(job, "next_run_at") ? ", and is due at " : "",
                 text(job, "next_run_at"));
     }
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 void say_archive_cancelled(Report r) {
@@ -135,7 +135,7 @@ void say_archive_cancelled(Report r) {
             flag(r, "dry_run") ? "would be" : "was",
             flag(run, "stopping") ? "told to stop" : "taken off the queue");
     }
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 void say_archive_exported(Report r) {

@@ -46,5 +46,5 @@ void say_expire(Report r) {
     if (number(r, "files_pending"))
         SAY(r, "%s early, with %s left for the next run.\n", is_dry ? "Would stop" : "Stopped",
             counted(r, "files_pending", "file"));
-    SAY(r, "%s", is_dry ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

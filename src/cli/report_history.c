@@ -55,8 +55,7 @@ void say_ref_change(Report r) {
         SAY(r, "%s the %s from snapshot %s to %s.\n", is_dry ? "Would move" : "Moved", ref, before, after);
     else
         SAY(r, "%s the settings of the %s.\n", is_dry ? "Would change" : "Changed", ref);
-    if (is_dry)
-        SAY(r, DRY_RUN_NOTE);
+    say_if_dry(r);
 }
 
 // "3 data files", "3 data files and 1 delete file"

@@ -18,7 +18,7 @@ static void say_revoked(Report r) {
     else
         SAY(r, "%s (%s) was already revoked, at %s.\n", text(r, "key_id"), text(r, "name"),
             text(r, "revoked_at"));
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 static void say_reset(Report r) {

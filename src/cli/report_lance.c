@@ -3,7 +3,7 @@
 static void say_ending(Report r) {
     if (flag(r, "stopped_early"))
         SAY(r, "Some is left for another run.\n");
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 void say_lance_compact(Report r) {

@@ -15,5 +15,5 @@ void say_manifests(Report r) {
     }
     if (flag(r, "stopped_early"))
         SAY(r, "--max-bytes leaves some manifests for another run.\n");
-    SAY(r, "%s", is_dry ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

@@ -42,5 +42,5 @@ void say_orphans(Report r) {
     }
     say_totals(r, flag(r, "dry_run"));
     say_failures(r, tables);
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

@@ -17,5 +17,5 @@ void say_retention(Report r) {
     }
     if (flag(r, "stopped_early"))
         SAY(r, "Some old rows are left for another run.\n");
-    SAY(r, "%s", is_dry ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }

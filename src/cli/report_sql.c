@@ -14,8 +14,7 @@ void say_sql(Report r) {
     if (*text(r, "output") && json_is_integer(json_object_get(r.result, "rows")))
         SAY(r, "%s %s to %s.\n", flag(r, "dry_run") ? "Would write" : "Wrote", counted(r, "rows", "row"),
             text(r, "output"));
-    if (flag(r, "dry_run"))
-        SAY(r, DRY_RUN_NOTE);
+    say_if_dry(r);
 }
 
 void tell_sql(Console *console, Arena *arena, const json_t *result) {

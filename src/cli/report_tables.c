@@ -68,6 +68,5 @@ void say_scan(Report r) {
 void say_register(Report r) {
     SAY(r, "%s %s at %s.\n", flag(r, "dry_run") ? "Would register" : "Registered", text(r, "table"),
         text(r, "metadata_location"));
-    if (flag(r, "dry_run"))
-        SAY(r, DRY_RUN_NOTE);
+    say_if_dry(r);
 }

@@ -134,7 +134,7 @@ void say_maintain(Report r) {
         SAY(r, "No tables.\n");
     say_failures(r, tables);
     SAY(r, "%s", flag(r, "stopped_early") ? "Stopped early. The next run takes up what is still due.\n" : "");
-    SAY(r, "%s", flag(r, "dry_run") ? DRY_RUN_NOTE : "");
+    say_if_dry(r);
 }
 
 void say_cancel(Report r) {

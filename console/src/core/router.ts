@@ -2,7 +2,7 @@
 import { type Query, withQuery } from "./api";
 import { Signal, useSignal } from "./signal";
 
-export interface Route {
+interface Route {
   path: string;
   segments: string[];
   query: URLSearchParams;

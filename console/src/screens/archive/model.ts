@@ -15,7 +15,7 @@ export const jobHref = (name: string, ...rest: (string | number)[]): string =>
 export type Definition = Record<string, unknown>;
 export type RowCount =
   `rows_${"read" | "copied" | "updated" | "identical" | "differing" | "deleted" | "restored" | "missing"}`;
-export type Counts = Partial<Record<RowCount, Maybe<number>>>;
+type Counts = Partial<Record<RowCount, Maybe<number>>>;
 
 export interface JobRecord extends Counts {
   id: number;
