@@ -4,6 +4,8 @@ set -eu
 cd "$(dirname "$0")/.."
 
 layers="base net store format catalog table maintain engines schedule sql archive api server cli"
+# An include of ours that names a folder, however it is spelled.
+ours="^ *# *include *(\"[^\"]*/|<($(echo "$layers" | tr ' ' '|'))/)"
 status=0
 
 refuse() {
@@ -22,12 +24,12 @@ allowed=""
 for layer in $layers; do
     allowed="${allowed:+$allowed|}$layer"
     [ -d "src/$layer" ] || continue
-    if grep -rnE '^#include "[^"]*/' "src/$layer" | grep -vE "#include \"($allowed)/"; then
+    if grep -rnE "$ours" "src/$layer" | grep -vE "include *[\"<]($allowed)(/[^./]+)+\.h[\">]"; then
         refuse "src/$layer may include only: $allowed"
     fi
 done
 
-if grep -rnE '^#include ("[^"]*/|<(glib|jansson))' include; then
+if grep -rnE "$ours|^#include <(glib|jansson)" include; then
     refuse "Public headers may include only each other and the C library"
 fi
 exit "$status"
