@@ -1,5 +1,5 @@
 #include "server/api/visit.h"
-#include "server/tables/listing.h"
+#include "server/buckets/listing.h"
 
 static const ResultField SPACE[] = {{"namespace", RESULT_TEXT, NULL, "With its levels joined by dots"}, {0}};
 
@@ -12,7 +12,7 @@ static MUST_USE Status list_served(const Visit *visit, Page page, json_t *items,
     Shelf *shelf;
     SpacePage found;
     TRY(visit_shelf(visit, &shelf, err));
-    TRY(list_allowed_spaces(visit->request, shelf, visit->bucket.name,
+    TRY(list_allowed_spaces(visit->request, shelf, (Resource){visit->bucket.name},
                             (PageRequest){NULL, page.after, page.size}, &found, err));
     for (size_t i = 0; i < found.items.count; i++)
         json_array_append_new(items, describe_space(found.items.items[i].name));

@@ -3,8 +3,8 @@
 #include "api/lance.h"
 #include "engines/lance/lance.h"
 #include "server/api/visit.h"
+#include "server/buckets/listing.h"
 #include "server/lance/jobs.h"
-#include "server/tables/listing.h"
 
 #define LANCE_TABLES API_BUCKET "/lance-tables"
 #define LANCE_TABLE LANCE_TABLES "/{table}"

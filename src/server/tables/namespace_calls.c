@@ -1,6 +1,6 @@
 // These APIs have namespaces of one level, so a nested one goes by its levels joined with dots.
+#include "server/buckets/listing.h"
 #include "server/tables/call.h"
-#include "server/tables/listing.h"
 
 static json_t *describe_space(const CloudCall *call, const Space *space) {
     return OBJECT_OF(
@@ -47,7 +47,7 @@ static Status list_spaces(Request *request, Error *err) {
     TRY(request_allow_listing(request, call.resource, err));
     TRY(cloud_page(&call, "maxNamespaces", &page, err));
     TRY(cloud_open(&call, err));
-    TRY(list_allowed_spaces(request, call.shelf, call.bucket.name, page, &found, err));
+    TRY(list_allowed_spaces(request, call.shelf, (Resource){call.bucket.name}, page, &found, err));
     json_t *items = json_array();
     for (size_t i = 0; i < found.items.count; i++)
         json_array_append_new(items, describe_space(&call, &found.items.items[i]));

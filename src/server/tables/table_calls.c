@@ -1,8 +1,8 @@
 #include "schedule/policy.h"
+#include "server/buckets/listing.h"
 #include "server/buckets/terms.h"
 #include "server/tables/call.h"
 #include "server/tables/definition.h"
-#include "server/tables/listing.h"
 #include "server/tables/policy_guard.h"
 #include "table/creation.h"
 

@@ -1,13 +1,13 @@
-#include "server/tables/listing.h"
+#include "server/buckets/listing.h"
 
-Status list_allowed_spaces(const Request *request, Shelf *shelf, const char *bucket, PageRequest page,
+Status list_allowed_spaces(const Request *request, Shelf *shelf, Resource within, PageRequest page,
                            SpacePage *out, Error *err) {
     *out = (SpacePage){0};
     do {
         SpacePage part = {0};
-        TRY(shelf_list_spaces(shelf, NULL, page, &part, err));
+        TRY(shelf_list_spaces(shelf, within.space, page, &part, err));
         for (size_t i = 0; i < part.items.count; i++) {
-            Resource resource = {bucket, part.items.items[i].name};
+            Resource resource = {within.bucket, part.items.items[i].name};
             if (!access_allows_within(request->principal, request->route->action, resource))
                 continue;
             VEC_PUSH(request->arena, &out->items, part.items.items[i]);
