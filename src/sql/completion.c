@@ -57,13 +57,6 @@ Completer *completer_new(SqlSession *session) {
     return completer;
 }
 
-static bool is_any(Token token, const char *const *words) {
-    for (; *words; words++)
-        if (token_is(token, *words))
-            return true;
-    return false;
-}
-
 // ---- Where the cursor is
 
 static bool ends_in_comment(Arena *arena, const char *from, const char *cursor) {
@@ -113,8 +106,8 @@ static bool *find_table_places(const Search *search) {
     bool *places = ARENA_NEW(search->arena, bool, search->tokens.count), is_in_from = false;
     for (size_t i = 1; i < search->tokens.count; i++) {
         Token last = search->tokens.items[i - 1];
-        is_in_from = token_is(last, "FROM") || (is_in_from && !is_any(last, AFTER_TABLES));
-        places[i] = is_any(last, BEFORE_TABLES) || (is_in_from && token_is(last, ",")) ||
+        is_in_from = token_is(last, "FROM") || (is_in_from && !sql_token_is_any(last, AFTER_TABLES));
+        places[i] = sql_token_is_any(last, BEFORE_TABLES) || (is_in_from && token_is(last, ",")) ||
                     (i == 1 && token_is(last, "DESC")) ||
                     (i > 2 && token_is(last, "EXISTS") && token_is(search->tokens.items[i - 2], "IF"));
     }

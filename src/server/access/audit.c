@@ -61,10 +61,6 @@ Status audit_trim(State *state, AuditLimits limits, bool *has_more, Error *err) 
 
 // ---- Reading
 
-static int64_t number_of(const char *text) {
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
 static json_t *report(const AuditEntry *entry, json_t *id, int64_t time_ms, const char *outcome) {
     return OBJECT_OF(
         {"id", id}, {"time", result_time(time_ms)}, {"key_id", json_of_text(entry->principal->id)},
@@ -84,11 +80,11 @@ static json_t *report_row(Row row) {
     const AuditEntry entry = {&(Principal){row[2], row[3]},
                               row[4],
                               row[5],
-                              .code = (int)number_of(row[7]),
+                              .code = (int)sql_integer(row[7]),
                               .client = row[8],
                               .request_id = row[9],
                               .details = details};
-    json_t *item = report(&entry, json_integer(number_of(row[0])), number_of(row[1]), row[6]);
+    json_t *item = report(&entry, json_integer(sql_integer(row[0])), sql_integer(row[1]), row[6]);
     json_decref(details);
     return item;
 }

@@ -95,20 +95,16 @@ Status keys_add(State *state, const Vault *vault, const Key *key, Error *err) {
 
 // ---- Reading
 
-static int64_t number_of(const char *text) {
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
-}
-
 static Key key_of_row(Arena *arena, Row row) {
     json_t *grants = json_loads(row[2], 0, NULL);
     Key key = {.id = row[0],
                .name = row[1],
                .stored_grants = row[2],
                .sealed = row[3],
-               .created_ms = number_of(row[4]),
+               .created_ms = sql_integer(row[4]),
                .created_by = row[5],
-               .expires_ms = number_of(row[6]),
-               .revoked_ms = number_of(row[7]),
+               .expires_ms = sql_integer(row[6]),
+               .revoked_ms = sql_integer(row[7]),
                .revoked_by = row[8]};
     // A later version's grants may hold limits that this one would not see.
     if (json_number_at(grants, "version") == GRANTS_VERSION)

@@ -1,5 +1,6 @@
 #include "sql/change/literal.h"
 
+#include "format/calendar.h"
 #include "sql/engine/query_text.h"
 
 enum { MOST_TYPE_TOKENS = 6 }; // DECIMAL(10, 2)
@@ -45,10 +46,6 @@ static const char *spell(Arena *arena, Span type) {
     return arena_strdup(arena, g_string_ascii_up(text)->str);
 }
 
-static bool is_timestamp(const Type *type) {
-    return type->kind >= TYPE_TIMESTAMP && type->kind <= TYPE_TIMESTAMPTZ_NS;
-}
-
 // Whether text that is cast to this type, and then to the column's, is what it would be cast at once.
 static bool is_like(const char *type, const Type *column, const char *duck_type, const char *text) {
     static const struct {
@@ -66,7 +63,7 @@ static bool is_like(const char *type, const Type *column, const char *duck_type,
         if (OTHERS[i].kind == column->kind && strcmp(OTHERS[i].type, type) == 0)
             return true;
     bool is_day = strcmp(type, "DATE") == 0 && text && !text[strspn(text, "0123456789-")];
-    return strcmp(type, duck_type) == 0 || (is_day && is_timestamp(column));
+    return strcmp(type, duck_type) == 0 || (is_day && type_is_timestamp(column));
 }
 
 // Hive's suffixes are read where they say no more than the column does.
@@ -110,8 +107,9 @@ bool literal_read(Arena *arena, Span cell, const Type *column, const char **out)
     if (column->kind > TYPE_UUID || *first.start == '"' ||
         !is_like(spell(arena, parts.type), column, sql_duck_type(arena, column), *out))
         return false;
-    const char *zoned =
-        *out && (is_timestamp(column) || column->kind == TYPE_DATE) ? dialect_zoned_time(arena, first) : NULL;
+    const char *zoned = *out && (type_is_timestamp(column) || column->kind == TYPE_DATE)
+                            ? dialect_zoned_time(arena, first)
+                            : NULL;
     if (zoned)
         *out = zoned;
     return !zoned || column->kind == TYPE_TIMESTAMPTZ;

@@ -3,13 +3,6 @@
 #define STOPS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NO_KEYS "an Iceberg table has no keys for rows to conflict on. Use MERGE INTO"
 
-static bool sees_any(const Parser *parser, const char *const *choices) {
-    for (; *choices; choices++)
-        if (parser_sees(parser, *choices))
-            return true;
-    return false;
-}
-
 static const char *here(const Parser *parser) {
     return parser_peek(parser, 0).start;
 }
@@ -68,14 +61,14 @@ static MUST_USE Status read_partition(Parser *parser, Assignments *out, Error *e
 }
 
 static bool sees_insert(const Parser *parser) {
-    return sees_any(parser, STOPS("INSERT INTO", "INSERT OVERWRITE"));
+    return parser_sees_any(parser, STOPS("INSERT INTO", "INSERT OVERWRITE"));
 }
 
 static MUST_USE Status expect_end(const Parser *parser, Error *err) {
     if (parser_sees(parser, "RETURNING"))
         return BLAME(parser, here(parser), SINTER_UNSUPPORTED,
                      "RETURNING is not supported on Iceberg tables. Query the table afterwards");
-    if (sees_any(parser, STOPS("ON CONFLICT", "ON DUPLICATE")))
+    if (parser_sees_any(parser, STOPS("ON CONFLICT", "ON DUPLICATE")))
         return BLAME(parser, here(parser), SINTER_UNSUPPORTED, NO_KEYS);
     if (sees_insert(parser))
         return BLAME(parser, here(parser), SINTER_UNSUPPORTED,
@@ -90,7 +83,8 @@ static bool sees_column_list(const Parser *parser) {
     Parser inside = *parser;
     return parser_accept(&inside, "(") && sql_token_is_name(parser_peek(&inside, 0)) &&
            (token_is(parser_peek(&inside, 1), ",") || token_is(parser_peek(&inside, 1), ")") ||
-            !sees_any(&inside, STOPS("SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT")));
+            !parser_sees_any(&inside,
+                             STOPS("SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT")));
 }
 
 // Leaves no rows unless the query is just a list of them. What else it may be is for DuckDB to judge.
@@ -153,8 +147,8 @@ static MUST_USE Status read_insert(Parser *parser, ChangeStatement *out, Error *
 static MUST_USE Status read_alias(Parser *parser, ChangeStatement *out, Error *err) {
     out->alias = out->table.parts.items[out->table.parts.count - 1];
     bool follows = sql_token_is_name(parser_peek(parser, 0)) &&
-                   !sees_any(parser, STOPS("SET", "USING", "WHERE", "RETURNING", "PARTITION", "ON", "WHEN",
-                                           "LIMIT", "ORDER", "FOR"));
+                   !parser_sees_any(parser, STOPS("SET", "USING", "WHERE", "RETURNING", "PARTITION", "ON",
+                                                  "WHEN", "LIMIT", "ORDER", "FOR"));
     if (parser_accept(parser, "AS") || follows)
         TRY(parser_name(parser, "an alias", &out->alias, err));
     return SINTER_OK;
@@ -181,7 +175,7 @@ static MUST_USE Status read_assignment(Parser *parser, Assignments *out, Error *
     if (parser_sees(parser, "(")) {
         TRY(read_names(parser, out, err));
         TRY(parser_expect(parser, "=", err));
-        if (sees_any(parser, STOPS("( SELECT", "( FROM", "( WITH")))
+        if (parser_sees_any(parser, STOPS("( SELECT", "( FROM", "( WITH")))
             return BLAME(
                 parser, here(parser), SINTER_UNSUPPORTED,
                 "a query cannot set a list of columns. Join it with UPDATE ... FROM, or use MERGE INTO");
@@ -199,7 +193,7 @@ static MUST_USE Status read_assignments(Parser *parser, Assignments *out, Error 
     do
         TRY(read_assignment(parser, out, err));
     while (parser_accept(parser, ",") && !parser_is_done(parser) &&
-           !sees_any(parser, STOPS("FROM", "WHERE", "WHEN")));
+           !parser_sees_any(parser, STOPS("FROM", "WHERE", "WHEN")));
     return SINTER_OK;
 }
 
@@ -337,7 +331,7 @@ static void refuse_later(ChangeStatement *out, const char *place, const char *re
 static void read_explain_or_prepare(Parser *parser, ChangeStatement *out) {
     const char *place = here(parser);
     out->explains = parser_accept(parser, "EXPLAIN");
-    if (out->explains && sees_any(parser, STOPS("ANALYZE", "ANALYSE", "("))) {
+    if (out->explains && parser_sees_any(parser, STOPS("ANALYZE", "ANALYSE", "("))) {
         refuse_later(out, here(parser),
                      "EXPLAIN of a change to an Iceberg table takes no options. To count its rows, run it "
                      "with --dry-run");

@@ -2,13 +2,7 @@
 #include "sql/listing.h"
 #include "sql/statements.h"
 
-static bool is_any(Token token, const char *const *words) {
-    for (; *words; words++)
-        if (token_is(token, *words))
-            return true;
-    return false;
-}
-#define IS_ANY(token, ...) is_any((token), (const char *const[]){__VA_ARGS__, NULL})
+#define IS_ANY(token, ...) sql_token_is_any((token), (const char *const[]){__VA_ARGS__, NULL})
 
 // "SELECT", or "CREATE VIEW".
 static const char *command_of(const Parser *parser) {

@@ -219,9 +219,9 @@ Status parser_properties(Parser *parser, Properties *out, Error *err) {
 
 // ---- What is left to DuckDB
 
-static bool sees_any(const Parser *parser, const char *const *stops) {
-    for (; *stops; stops++)
-        if (parser_sees(parser, *stops))
+bool parser_sees_any(const Parser *parser, const char *const *choices) {
+    for (; *choices; choices++)
+        if (parser_sees(parser, *choices))
             return true;
     return false;
 }
@@ -231,7 +231,8 @@ Span parser_span(Parser *parser, const char *const *stops) {
     for (int depth = 0, cases = 0; !parser_is_done(parser); parser->at++) {
         Token token = parser_peek(parser, 0);
         bool is_field = parser->at > first && token_is(parser->tokens[parser->at - 1], ".");
-        if (depth + nesting_step(token) < 0 || (!depth && !cases && !is_field && sees_any(parser, stops)))
+        if (depth + nesting_step(token) < 0 ||
+            (!depth && !cases && !is_field && parser_sees_any(parser, stops)))
             break;
         depth += nesting_step(token);
         if (!depth && !is_field)

@@ -46,7 +46,8 @@ bool parser_is_done(const Parser *parser);
 
 // `words` are keywords and marks with single spaces between them: "IF NOT EXISTS", "= >".
 bool parser_sees(const Parser *parser, const char *words);
-bool parser_accept(Parser *parser, const char *words); // all of them or none
+bool parser_sees_any(const Parser *parser, const char *const *choices); // the list ends with NULL
+bool parser_accept(Parser *parser, const char *words);                  // all of them or none
 MUST_USE Status parser_expect(Parser *parser, const char *words, Error *err);
 MUST_USE Status parser_expect_end(const Parser *parser, Error *err);
 // Says that `wanted`, such as "a column's name", should come next.

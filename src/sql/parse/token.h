@@ -11,6 +11,14 @@ const char *sql_token_text(Arena *arena, Token token);
 // A name between double quotes, or a string between single ones.
 const char *sql_quote(Arena *arena, const char *text, char quote);
 
+// The list ends with NULL.
+static inline bool sql_token_is_any(Token token, const char *const *words) {
+    for (; *words; words++)
+        if (token_is(token, *words))
+            return true;
+    return false;
+}
+
 static inline bool sql_token_is_name(Token token) {
     return token.kind == TOKEN_WORD || token.kind == TOKEN_BACKQUOTED || token.kind == TOKEN_DOUBLE_QUOTED;
 }
