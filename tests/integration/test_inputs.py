@@ -264,6 +264,12 @@ def test_a_new_table_is_not_made_from_a_misreading(sinter, catalog, tmp_path):
     assert rows_of(catalog) == [(dt.datetime(2024, 2, 1, tzinfo=dt.UTC), "Åse")]
 
 
+def test_the_last_letter_is_kept_in_an_encoding_that_composes_accents(sinter, catalog, tmp_path):
+    name = save(tmp_path, "a", "id,town\n1,Cà Mau".encode("cp1258"))
+    sinter("append", NAME, name, "--create", "--encoding", "windows-1258")
+    assert rows_of(catalog) == [(1, "Cà Mau")]
+
+
 def test_spaces_are_quoted_only_where_a_row_would_pass_for_an_empty_one(sinter, catalog):
     make_table(catalog, [pa.table({"a": [" ", None, " ", None], "b": ["x", " ", " ", None]})])
     assert sinter("scan", NAME, "--format", "csv").stdout == 'a,b\n ,x\n," "\n" ", \n,\n'

@@ -241,12 +241,21 @@ static MUST_USE Status take_off_zstd(InputFile *file, Error *err) {
     return status;
 }
 
+// Some encodings hold a letter back in case an accent follows it.
+static MUST_USE Status append_held_text(InputFile *file, GIConv state, Error *err) {
+    char text[32], *to = text;
+    g_iconv(state, NULL, NULL, &to, &(gsize){sizeof text});
+    return input_file_append(file, (Str){(const uint8_t *)text, (size_t)(to - text)}, err);
+}
+
 Status input_file_to_utf8(InputFile *file, const char *encoding, Error *err) {
     // A suffix such as //IGNORE would have characters dropped.
     GIConv state = g_iconv_open("UTF-8", strchr(encoding, '/') || !*encoding ? "?" : encoding);
     if ((intptr_t)state == -1)
         return FAIL(err, SINTER_INVALID, "there is no encoding '%.100s'; `iconv -l` lists them", encoding);
     Status status = apply(file, filter_text, state, err);
+    if (status == SINTER_OK)
+        status = append_held_text(file, state, err);
     g_iconv_close(state);
     TRY(status, "as %s", encoding);
     return SINTER_OK;
