@@ -43,12 +43,6 @@ static bool take(Parser *parser, const char *text) {
     return found;
 }
 
-static Status expected(const Parser *parser, const char *what, Error *err) {
-    if (parser->token.kind == TOKEN_UNCLOSED)
-        return FAIL(err, SINTER_INVALID, "this quote is never closed. Inside quotes, write a quote twice");
-    return FAIL(err, SINTER_INVALID, "expected %s", what);
-}
-
 static Status blame(Parser *parser, const Operand *operand, Status status) {
     if (status != SINTER_OK)
         parser->blamed = operand->token.start;
@@ -76,13 +70,13 @@ static Status parse_operand(Parser *parser, const char *what, Operand *out, Erro
     if (at_typed_literal(parser))
         out->keyword = advance(parser);
     if (!is_name(parser->token) && parser->token.kind != TOKEN_STRING && parser->token.kind != TOKEN_NUMBER)
-        return expected(parser, what, err);
+        return token_unexpected(parser->token, what, err);
     out->token = advance(parser);
     g_autoptr(GString) text = g_string_new(NULL);
     token_append_text(text, out->token);
     for (; is_name(out->token) && take(parser, "."); out->parts++) {
         if (!is_name(parser->token))
-            return expected(parser, "the name of a field", err);
+            return token_unexpected(parser->token, "the name of a field", err);
         token_append_text(g_string_append_c(text, '.'), advance(parser));
     }
     out->text = arena_strdup(parser->scratch, text->str);
@@ -160,20 +154,20 @@ static Status parse_comparison(Parser *parser, const Operand *left, const Compar
 
 static Status parse_in(Parser *parser, Draft *draft, Error *err) {
     if (!take(parser, "("))
-        return expected(parser, "a list of values in parentheses", err);
+        return token_unexpected(parser->token, "a list of values in parentheses", err);
     do {
         Span span;
         TRY(parse_literal(parser, draft, &span, err));
         VEC_PUSH(parser->arena, &draft->spans, span);
     } while (take(parser, ","));
-    return take(parser, ")") ? SINTER_OK : expected(parser, "',' or ')'", err);
+    return take(parser, ")") ? SINTER_OK : token_unexpected(parser->token, "',' or ')'", err);
 }
 
 static Status parse_between(Parser *parser, Draft *draft, Error *err) {
     Span least, greatest;
     TRY(parse_literal(parser, draft, &least, err));
     if (!take(parser, "and"))
-        return expected(parser, "AND", err);
+        return token_unexpected(parser->token, "AND", err);
     TRY(parse_literal(parser, draft, &greatest, err));
     VEC_PUSH(parser->arena, &draft->spans, (Span){least.from, greatest.to});
     return SINTER_OK;
@@ -198,7 +192,7 @@ static Status parse_is(Parser *parser, Draft *draft, Error *err) {
     }
     bool is_nan = token_is(parser->token, "nan"), is_true = token_is(parser->token, "true");
     if (!is_nan && !is_true && !token_is(parser->token, "false"))
-        return expected(parser, "NULL, NAN, TRUE or FALSE", err);
+        return token_unexpected(parser->token, "NULL, NAN, TRUE or FALSE", err);
     const Type *type = &draft->column->field->type;
     if (is_nan ? value_member(type) != VALUE_REAL : type->kind != TYPE_BOOLEAN)
         return FAIL(err, SINTER_INVALID, "'%.200s' is of type %s, which has no such value",
@@ -227,9 +221,9 @@ static Status parse_draft(Parser *parser, Draft *draft, Error *err) {
     if (take(parser, "like"))
         return parse_like(parser, draft, err);
     if (has_not)
-        return expected(parser, "IN, BETWEEN or LIKE", err);
+        return token_unexpected(parser->token, "IN, BETWEEN or LIKE", err);
     if (draft->column->field->type.kind != TYPE_BOOLEAN)
-        return expected(parser, "=, !=, <, <=, >, >=, IN, BETWEEN, LIKE or IS", err);
+        return token_unexpected(parser->token, "=, !=, <, <=, >, >=, IN, BETWEEN, LIKE or IS", err);
     Value truth = {.integer = true};
     VEC_PUSH(parser->arena, &draft->spans, span_of(truth, truth));
     return SINTER_OK;
@@ -281,7 +275,7 @@ static Status parse_factor(Parser *parser, bool negated, const FilterNode **out,
             return FAIL(err, SINTER_INVALID, "parentheses are nested more than %d deep", FILTER_MAX_DEPTH);
         TRY(parse_joined(parser, JOIN_OR, negated, out, err));
         parser->depth--;
-        return take(parser, ")") ? SINTER_OK : expected(parser, "AND, OR or ')'", err);
+        return take(parser, ")") ? SINTER_OK : token_unexpected(parser->token, "AND, OR or ')'", err);
     }
     FilterNode *node = ARENA_NEW(parser->arena, FilterNode, 1);
     *out = node;
@@ -319,7 +313,8 @@ static Status parse_clause(Parser *parser, const FilterNode **out, Error *err) {
         take(parser, "where");
     TRY(parse_joined(parser, JOIN_OR, false, out, err));
     take(parser, ";");
-    return parser->token.kind == TOKEN_END ? SINTER_OK : expected(parser, "AND, OR or nothing more", err);
+    return parser->token.kind == TOKEN_END ? SINTER_OK
+                                           : token_unexpected(parser->token, "AND, OR or nothing more", err);
 }
 
 Status filter_parse(Arena *arena, const Schema *schema, const char *text, const Filter **out, Error *err) {

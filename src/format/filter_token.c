@@ -105,6 +105,18 @@ void token_append_text(GString *out, Token token) {
     }
 }
 
+const char *token_unquoted(Arena *arena, Token token) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    token_append_text(text, token);
+    return arena_strdup(arena, text->str);
+}
+
+Status token_unexpected(Token token, const char *expected, Error *err) {
+    if (token.kind == TOKEN_UNCLOSED)
+        return FAIL(err, SINTER_INVALID, "this quote is never closed. Inside quotes, write a quote twice");
+    return FAIL(err, SINTER_INVALID, "expected %s", expected);
+}
+
 void token_blame(const char *subject, const char *text, const char *place, Error *err) {
     if (!*place) {
         error_prefix(err, "%s, at its end", subject);

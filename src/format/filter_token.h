@@ -24,5 +24,9 @@ Token token_scan(const char *at);
 bool token_is(Token token, const char *text);
 // Appends it without its quotes.
 void token_append_text(GString *out, Token token);
+// The same as a copy.
+const char *token_unquoted(Arena *arena, Token token);
+// SINTER_INVALID, saying what should have come in its place, or else that its quote is not closed.
+MUST_USE Status token_unexpected(Token token, const char *expected, Error *err);
 // Puts in front of the message where in `text` the fault is: "the condition, at character 5 (x = 1): ".
 void token_blame(const char *subject, const char *text, const char *place, Error *err);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/suggest.h"
 #include "format/metrics.h"
+#include "format/name_mapping.h"
 
 #include <inttypes.h>
 
@@ -39,6 +40,14 @@ const PartitionSpec *metadata_spec(const Metadata *metadata, int32_t id) {
         if (metadata->specs.items[i].id == id)
             return &metadata->specs.items[i];
     return NULL;
+}
+
+int64_t metadata_last_partition_id(const Metadata *metadata) {
+    int64_t last_id = FIRST_PARTITION_FIELD_ID - 1;
+    for (size_t i = 0; i < metadata->specs.count; i++)
+        for (size_t j = 0; j < metadata->specs.items[i].field_count; j++)
+            last_id = MAX(last_id, metadata->specs.items[i].fields[j].field_id);
+    return MAX(last_id, json_number_at(metadata->tree, "last-partition-id"));
 }
 
 const SnapshotRef *metadata_find_ref(const Metadata *metadata, const char *name) {
@@ -116,10 +125,10 @@ Status metadata_property_int(const Metadata *metadata, const char *key, int64_t 
 }
 
 Status metadata_name_mapping(const Metadata *metadata, Arena *arena, const NameMapping **out, Error *err) {
-    const char *text = metadata_property(metadata, "schema.name-mapping.default");
+    const char *text = metadata_property(metadata, NAME_MAPPING_PROPERTY);
     *out = NULL;
     if (text)
-        TRY(name_mapping_parse(arena, text, out, err), "the table property schema.name-mapping.default");
+        TRY(name_mapping_parse(arena, text, out, err), "the table property " NAME_MAPPING_PROPERTY);
     return SINTER_OK;
 }
 

@@ -72,6 +72,9 @@ const PartitionSpec *metadata_spec(const Metadata *metadata, int32_t id);
 const SnapshotRef *metadata_find_ref(const Metadata *metadata, const char *name);
 const char *metadata_property(const Metadata *metadata, const char *key);
 
+// The highest id that a partition field has had.
+int64_t metadata_last_partition_id(const Metadata *metadata);
+
 // The list of earlier metadata files, oldest first, and the location in one of its entries. Either may be
 // NULL.
 const json_t *metadata_log(const Metadata *metadata);

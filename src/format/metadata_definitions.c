@@ -200,14 +200,6 @@ static MUST_USE Status admit_term(json_t *term, Error *err) {
 
 // ---- Partition specs
 
-int64_t metadata_last_partition_id(const Metadata *metadata) {
-    int64_t last_id = FIRST_PARTITION_FIELD_ID - 1;
-    for (size_t i = 0; i < metadata->specs.count; i++)
-        for (size_t j = 0; j < metadata->specs.items[i].field_count; j++)
-            last_id = MAX(last_id, metadata->specs.items[i].fields[j].field_id);
-    return MAX(last_id, json_number_at(metadata->tree, "last-partition-id"));
-}
-
 static MUST_USE Status admit_partition_fields(json_t *fields, Error *err) {
     REQUIRE(json_array_size(fields) <= PARTITION_MAX_FIELDS, "it has more than %d fields",
             PARTITION_MAX_FIELDS);

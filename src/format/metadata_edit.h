@@ -4,8 +4,6 @@
 #include "format/json_shape.h"
 #include "format/metadata_apply.h"
 
-enum { FIRST_PARTITION_FIELD_ID = 1000 };
-
 typedef enum { DEFINITION_SCHEMA, DEFINITION_SPEC, DEFINITION_ORDER, DEFINITION_KINDS } DefinitionKind;
 
 typedef struct {
@@ -41,7 +39,6 @@ MUST_USE Status metadata_choose_order(MetadataEdit *edit, const json_t *update, 
 MUST_USE Status metadata_finish_definitions(MetadataEdit *edit, Error *err);
 // Whether its specs and orders fit its current schema, as Java needs in order to load it.
 MUST_USE Status metadata_check_definitions(const Metadata *metadata, Error *err);
-int64_t metadata_last_partition_id(const Metadata *metadata);
 
 // metadata_snapshots.c
 MUST_USE Status metadata_add_snapshot(MetadataEdit *edit, const json_t *update, Error *err);

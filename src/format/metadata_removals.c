@@ -1,10 +1,6 @@
 // The updates that take something out of a table's metadata.
 #include "format/metadata_edit.h"
 
-static int64_t id_in(const json_t *item, const char *key) {
-    return json_integer_value(json_object_get(item, key));
-}
-
 // The integers under `key`, which is one or a list of them.
 static MUST_USE Status read_ids(const json_t *update, const char *key, GHashTable *ids, Error *err) {
     const json_t *given = json_object_get(update, key);
@@ -24,7 +20,7 @@ GHashTable *metadata_edit_id_set(void) {
 static json_t *without(const json_t *list, const char *id_key, GHashTable *ids) {
     json_t *kept = json_array();
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!g_hash_table_contains(ids, &(int64_t){id_in(json_array_get(list, i), id_key)}))
+        if (!g_hash_table_contains(ids, &(int64_t){json_number_at(json_array_get(list, i), id_key)}))
             json_array_append(kept, json_array_get(list, i));
     return kept;
 }
@@ -47,7 +43,7 @@ static MUST_USE Status remove_dangling_refs(MetadataEdit *edit, Error *err) {
     const char *name;
     json_t *ref;
     json_object_foreach(refs, name, ref) {
-        if (g_hash_table_contains(edit->removed, &(int64_t){id_in(ref, "snapshot-id")}))
+        if (g_hash_table_contains(edit->removed, &(int64_t){json_number_at(ref, "snapshot-id")}))
             json_array_append_new(dangling, json_string(name));
     }
     for (size_t i = 0; i < json_array_size(dangling); i++)
@@ -87,7 +83,8 @@ static MUST_USE Status remove_definitions(MetadataEdit *edit, const json_t *upda
                                           Error *err) {
     metadata_list_definitions(edit);
     TRY(remove_listed(edit, update, ids_key, list_key, id_key, err));
-    REQUIRE(json_find_by_id(json_object_get(edit->tree, list_key), id_key, id_in(edit->tree, chosen_key)),
+    REQUIRE(json_find_by_id(json_object_get(edit->tree, list_key), id_key,
+                            json_number_at(edit->tree, chosen_key)),
             "it would remove the table's %s", chosen_key);
     return SINTER_OK;
 }

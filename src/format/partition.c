@@ -2,10 +2,7 @@
 
 #include "format/json_member.h"
 
-enum {
-    FIRST_FIELD_ID = 1000,  // version 1 may leave ids out, and numbers its fields from here
-    FOLDER_MAX_BYTES = 255, // what file systems allow
-};
+enum { FOLDER_MAX_BYTES = 255 }; // what file systems allow
 
 // ---- Specs
 
@@ -71,7 +68,7 @@ Status partition_spec_from_json(Arena *arena, const json_t *json, const Schema *
     PartitionField *fields = ARENA_NEW(arena, PartitionField, out->field_count);
     out->fields = fields;
     for (size_t i = 0; i < out->field_count; i++) {
-        fields[i].field_id = FIRST_FIELD_ID + (int32_t)i;
+        fields[i].field_id = FIRST_PARTITION_FIELD_ID + (int32_t)i;
         TRY(read_field(arena, json_array_get(list, i), known, &fields[i], err),
             "field %zu of partition spec %d", i + 1, out->id);
         for (size_t j = 0; j < i; j++)

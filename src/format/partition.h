@@ -4,6 +4,7 @@
 #include "format/transform.h"
 
 enum { PARTITION_MAX_FIELDS = 1000 };
+enum { FIRST_PARTITION_FIELD_ID = 1000 }; // version 1 may leave ids out, and numbers its fields from here
 
 typedef struct {
     int32_t source_id, field_id;

@@ -53,12 +53,6 @@ static Token scan(const char *at) {
     }
 }
 
-static const char *text_of(Arena *arena, Token token) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    token_append_text(text, token);
-    return arena_strdup(arena, text->str);
-}
-
 static void advance(Parser *parser) {
     parser->token = parser->syntax->scan(parser->token.end);
 }
@@ -93,14 +87,10 @@ static bool is_quoted(Token token) {
     return token.kind == TOKEN_STRING || token.kind == TOKEN_DOUBLE_QUOTED || token.kind == TOKEN_BACKQUOTED;
 }
 
-static MUST_USE Status expected(const Parser *parser, const char *what, Error *err) {
-    if (parser->token.kind == TOKEN_UNCLOSED)
-        return FAIL(err, SINTER_INVALID, "this quote is never closed. Inside quotes, write a quote twice");
-    return FAIL(err, SINTER_INVALID, "expected %s", what);
-}
-
 static MUST_USE Status expect(Parser *parser, const char *mark, Error *err) {
-    return take(parser, mark) ? SINTER_OK : expected(parser, arena_printf(parser->arena, "'%s'", mark), err);
+    return take(parser, mark)
+               ? SINTER_OK
+               : token_unexpected(parser->token, arena_printf(parser->arena, "'%s'", mark), err);
 }
 
 // The mark that will close the bracket which comes next, or NULL if none does.
@@ -123,7 +113,7 @@ static MUST_USE Status parse_decimal(Parser *parser, Type *out, Error *err) {
     if (!token_is(parser->token, "(") && parser->syntax->bare_decimal)
         return type_parse(parser->arena, parser->syntax->bare_decimal, out, err);
     if (!take(parser, "("))
-        return expected(parser, "a precision and a scale, as in decimal(9, 2)", err);
+        return token_unexpected(parser->token, "a precision and a scale, as in decimal(9, 2)", err);
     TRY(parse_number(parser, 1, DECIMAL_MAX_PRECISION, &precision, err));
     if (take(parser, ","))
         TRY(parse_number(parser, 0, MIN(precision, parser->syntax->most_scale), &scale, err));
@@ -136,7 +126,7 @@ static MUST_USE Status parse_fixed(Parser *parser, Type *out, Error *err) {
     int64_t length;
     const char *closing = take_opening(parser);
     if (!closing)
-        return expected(parser, "a length, as in fixed[16]", err);
+        return token_unexpected(parser->token, "a length, as in fixed[16]", err);
     TRY(parse_number(parser, 1, INT32_MAX, &length, err));
     TRY(expect(parser, closing, err));
     return type_parse(parser->arena, arena_printf(parser->arena, "fixed[%d]", (int)length), out, err);
@@ -180,7 +170,8 @@ static MUST_USE Status parse_spatial(Parser *parser, Type *type, Error *err) {
 
 static MUST_USE Status refuse_type(const Parser *parser, Error *err) {
     if (parser->token.kind != TOKEN_WORD)
-        return expected(parser, "a type. Put a name in double quotes if it is not a plain word", err);
+        return token_unexpected(parser->token,
+                                "a type. Put a name in double quotes if it is not a plain word", err);
     Suggestion suggestion = {.typed = next_text(parser)};
     for (size_t i = 0; i < G_N_ELEMENTS(SPELLINGS); i++) {
         g_auto(GStrv) names = g_strsplit(SPELLINGS[i].names, "|", -1);
@@ -209,7 +200,8 @@ static MUST_USE Status parse_field(Parser *parser, int depth, GHashTable *taken,
     out->name = next_text(parser);
     if ((parser->token.kind != TOKEN_WORD && !is_quoted(parser->token)) || !out->name[0] ||
         !g_utf8_validate(out->name, -1, NULL))
-        return expected(parser, "a name. Put it in double quotes if it is not a plain word", err);
+        return token_unexpected(parser->token, "a name. Put it in double quotes if it is not a plain word",
+                                err);
     if (!g_hash_table_add(taken, g_utf8_casefold(out->name, -1)))
         return FAIL(err, SINTER_INVALID, "'%.200s' is named twice, if letter case is ignored", out->name);
     advance(parser);
@@ -218,7 +210,7 @@ static MUST_USE Status parse_field(Parser *parser, int depth, GHashTable *taken,
     if (!take(parser, "comment"))
         return SINTER_OK;
     if (!is_quoted(parser->token))
-        return expected(parser, "the comment, in quotes", err);
+        return token_unexpected(parser->token, "the comment, in quotes", err);
     out->doc = next_text(parser);
     if (!g_utf8_validate(out->doc, -1, NULL)) // a statement's escapes can spell any bytes
         return FAIL(err, SINTER_INVALID, "the comment is not UTF-8 text");
@@ -238,10 +230,11 @@ static MUST_USE Status parse_fields(Parser *parser, int depth, const char *closi
         bool has_comma = take(parser, ",");
         is_over = closing ? take(parser, closing) : parser->token.kind == TOKEN_END;
         if (!is_over && !has_comma)
-            return expected(parser,
-                            arena_printf(parser->arena, "NOT NULL, COMMENT, a comma or %s",
-                                         closing ? arena_printf(parser->arena, "'%s'", closing) : "the end"),
-                            err);
+            return token_unexpected(
+                parser->token,
+                arena_printf(parser->arena, "NOT NULL, COMMENT, a comma or %s",
+                             closing ? arena_printf(parser->arena, "'%s'", closing) : "the end"),
+                err);
     }
     *out = type_of(TYPE_STRUCT);
     out->fields = fields.items;
@@ -252,7 +245,8 @@ static MUST_USE Status parse_fields(Parser *parser, int depth, const char *closi
 static MUST_USE Status parse_nested(Parser *parser, int depth, Type *type, Error *err) {
     const char *closing = take_opening(parser);
     if (!closing)
-        return expected(parser, "'<', as in list<int>, map<string, int> or struct<a: int>", err);
+        return token_unexpected(parser->token, "'<', as in list<int>, map<string, int> or struct<a: int>",
+                                err);
     if (type->kind == TYPE_STRUCT)
         return parse_fields(parser, depth, closing, type, err);
     bool is_map = type->kind == TYPE_MAP;
@@ -363,7 +357,7 @@ static MUST_USE Status parse_columns(Parser *parser, Type *out, Error *err) {
     const char *closing = take(parser, "(") ? ")" : take(parser, "struct <") ? ">" : NULL;
     TRY(parse_fields(parser, 0, closing, out, err));
     take(parser, ";");
-    return parser->token.kind == TOKEN_END ? SINTER_OK : expected(parser, "nothing more", err);
+    return parser->token.kind == TOKEN_END ? SINTER_OK : token_unexpected(parser->token, "nothing more", err);
 }
 
 Status schema_text_parse(Arena *arena, const char *text, Schema *out, Error *err) {
@@ -371,9 +365,9 @@ Status schema_text_parse(Arena *arena, const char *text, Schema *out, Error *err
         return FAIL(err, SINTER_INVALID, "the schema is longer than %d bytes", SCHEMA_TEXT_MOST_BYTES);
     if (!g_utf8_validate(text, -1, NULL))
         return FAIL(err, SINTER_INVALID, "the schema is not UTF-8 text");
-    static const TypeSyntax SYNTAX = {scan, text_of, .most_scale = DECIMAL_MAX_PRECISION};
+    static const TypeSyntax SYNTAX = {scan, token_unquoted, .most_scale = DECIMAL_MAX_PRECISION};
     Parser parser = {arena, &SYNTAX, scan(text)};
-    Type root;
+    Type root = {0};
     if (parse_columns(&parser, &root, err) != SINTER_OK) {
         token_blame("the schema", text, parser.token.start, err);
         return SINTER_INVALID;

@@ -46,20 +46,10 @@ static bool take_any(Parser *parser, const char *const *phrases) {
 
 #define TAKE_ANY(parser, ...) take_any((parser), (const char *const[]){__VA_ARGS__, NULL})
 
-static const char *text_of_token(const Parser *parser, Token token) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    token_append_text(text, token);
-    return arena_strdup(parser->arena, text->str);
-}
-
-static MUST_USE Status expected(const Parser *parser, const char *what, Error *err) {
-    if (parser->token.kind == TOKEN_UNCLOSED)
-        return FAIL(err, SINTER_INVALID, "this quote is never closed. Inside quotes, write a quote twice");
-    return FAIL(err, SINTER_INVALID, "expected %s", what);
-}
-
 static MUST_USE Status expect(Parser *parser, const char *mark, Error *err) {
-    return take(parser, mark) ? SINTER_OK : expected(parser, arena_printf(parser->arena, "'%s'", mark), err);
+    return take(parser, mark)
+               ? SINTER_OK
+               : token_unexpected(parser->token, arena_printf(parser->arena, "'%s'", mark), err);
 }
 
 static MUST_USE Status blame(Parser *parser, Token token, Status status) {
@@ -78,12 +68,13 @@ static bool is_name(Token token) {
 static MUST_USE Status parse_column(Parser *parser, SortField *field, Error *err) {
     Token first = parser->token;
     if (first.kind == TOKEN_NUMBER && *first.start == '-')
-        return expected(parser, "a column. To reverse an order, write DESC after the column", err);
+        return token_unexpected(parser->token, "a column. To reverse an order, write DESC after the column",
+                                err);
     g_autoptr(GString) path = g_string_new(NULL);
     size_t depth = 0;
     do {
         if (!is_name(parser->token))
-            return expected(parser, depth ? "the name of a field" : "a column", err);
+            return token_unexpected(parser->token, depth ? "the name of a field" : "a column", err);
         token_append_text(g_string_append(path, depth++ ? "." : ""), advance(parser));
     } while (take(parser, "."));
     const SchemaColumn *column = NULL;
@@ -98,10 +89,10 @@ static MUST_USE Status parse_column(Parser *parser, SortField *field, Error *err
 }
 
 static MUST_USE Status parse_width(Parser *parser, const char *name, SortField *field, Error *err) {
-    field->transform =
-        transform_parse(arena_printf(parser->arena, "%s[%s]", name, text_of_token(parser, parser->token)));
+    field->transform = transform_parse(
+        arena_printf(parser->arena, "%s[%s]", name, token_unquoted(parser->arena, parser->token)));
     if (field->transform.kind == TRANSFORM_UNKNOWN)
-        return expected(parser, "a whole number from 1 to 2147483647", err);
+        return token_unexpected(parser->token, "a whole number from 1 to 2147483647", err);
     field->transform.name = arena_printf(parser->arena, "%s[%d]", name, field->transform.parameter);
     advance(parser);
     return SINTER_OK;
@@ -134,7 +125,7 @@ static MUST_USE Status refuse_function(const Parser *parser, Error *err) {
     Parser ahead = *parser;
     if (take_curve(&ahead) != CURVE_NONE)
         return FAIL(err, SINTER_INVALID, "a curve must hold all the keys, as in zorder(a, b)");
-    Suggestion suggestion = {.typed = text_of_token(parser, parser->token)};
+    Suggestion suggestion = {.typed = token_unquoted(parser->arena, parser->token)};
     for (size_t i = 0; i < G_N_ELEMENTS(TRANSFORMS); i++)
         suggest_consider(&suggestion, TRANSFORMS[i].name);
     suggest_consider(&suggestion, "zorder");
@@ -173,7 +164,7 @@ static MUST_USE Status parse_direction(Parser *parser, SortField *field, Error *
     else if (TAKE_ANY(parser, "nulls last", "nulls_last", "nulls -last", "null last"))
         field->nulls_first = false;
     else if (take(parser, "nulls"))
-        return expected(parser, "FIRST or LAST", err);
+        return token_unexpected(parser->token, "FIRST or LAST", err);
     return SINTER_OK;
 }
 
@@ -189,15 +180,15 @@ static MUST_USE Status check_last_key(const Parser *parser, Curve curve, Error *
 
 static MUST_USE Status refuse_rest(const Parser *parser, const char *closing, Error *err) {
     static const char *const WORDS[] = {"asc", "desc", "ascending", "descending", "nulls"};
-    const char *typed = text_of_token(parser, parser->token);
+    const char *typed = token_unquoted(parser->arena, parser->token);
     Suggestion suggestion = {typed, suggest(typed, WORDS, G_N_ELEMENTS(WORDS))};
     if (parser->token.kind == TOKEN_WORD && schema_has_name(parser->schema, typed))
-        return expected(parser, "a comma between two keys", err);
+        return token_unexpected(parser->token, "a comma between two keys", err);
     if (suggestion.nearest && g_ascii_strcasecmp(typed, suggestion.nearest) == 0)
         return FAIL(err, SINTER_INVALID, "a key takes one direction, and then NULLS FIRST or NULLS LAST");
-    Status status = expected(
-        parser, arena_printf(parser->arena, "ASC, DESC, NULLS, a comma or %s", closing ? closing : "the end"),
-        err);
+    Status status = token_unexpected(
+        parser->token,
+        arena_printf(parser->arena, "ASC, DESC, NULLS, a comma or %s", closing ? closing : "the end"), err);
     if (parser->token.kind == TOKEN_WORD)
         suggest_append(&suggestion, err);
     return status;
@@ -221,7 +212,7 @@ static MUST_USE Status parse_order(Parser *parser, Curve *curve, Error *err) {
     take(parser, ";");
     if (parser->token.kind == TOKEN_END)
         return SINTER_OK;
-    return closing ? expected(parser, "nothing more: the brackets must hold all the keys", err)
+    return closing ? token_unexpected(parser->token, "nothing more: the brackets must hold all the keys", err)
                    : refuse_rest(parser, NULL, err);
 }
 
@@ -239,7 +230,8 @@ static MUST_USE Status parse_partitioning(Parser *parser, Curve *curve, Error *e
     if (closing)
         TRY(expect(parser, closing, err));
     take(parser, ";");
-    return parser->token.kind == TOKEN_END ? SINTER_OK : expected(parser, "a comma or the end", err);
+    return parser->token.kind == TOKEN_END ? SINTER_OK
+                                           : token_unexpected(parser->token, "a comma or the end", err);
 }
 
 static MUST_USE Status parse_text(Parser parser, const char *subject, const char *text,

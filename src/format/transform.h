@@ -24,6 +24,11 @@ static inline bool transform_equal(const Transform *a, const Transform *b) {
     return a->kind == b->kind && a->parameter == b->parameter;
 }
 
+// `year`, `month`, `day` or `hour`.
+static inline bool transform_is_of_time(const Transform *transform) {
+    return transform->kind >= TRANSFORM_YEAR && transform->kind <= TRANSFORM_HOUR;
+}
+
 // Borrows `name`. Whatever is not understood is TRANSFORM_UNKNOWN.
 Transform transform_parse(const char *name);
 // Whether we can compute the transform of this type.

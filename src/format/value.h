@@ -39,6 +39,14 @@ static inline ValueMember value_member(const Type *type) {
     return type->kind >= TYPE_STRING ? VALUE_BYTES : VALUE_INTEGER;
 }
 
+// Up to 10^38; 1 for a negative exponent.
+static inline __int128 power_of_ten(int exponent) {
+    __int128 power = 1;
+    while (exponent-- > 0)
+        power *= 10;
+    return power;
+}
+
 // A total order: null first, -0 before +0, and every NaN equal and last; bytes are unsigned.
 int value_compare(const Type *type, const Value *a, const Value *b);
 // Values that compare equal hash alike. Not stable between versions, so never stored.

@@ -11,13 +11,6 @@ typedef struct {
     bool inexact;
 } Scaled;
 
-static __int128 power_of_ten(int exponent) {
-    __int128 power = 1;
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
-}
-
 static bool take(const char **at, char mark) {
     bool found = g_ascii_toupper(**at) == mark;
     *at += found;

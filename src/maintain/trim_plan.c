@@ -35,7 +35,7 @@ static Age age_of_partition(const TrimPlan *plan, const Partition *partition) {
     for (size_t i = 0; i < partition->spec->field_count; i++) {
         const PartitionField *field = &partition->spec->fields[i];
         TransformKind kind = field->transform.kind;
-        bool follows_time = kind == TRANSFORM_IDENTITY || (kind >= TRANSFORM_YEAR && kind <= TRANSFORM_HOUR);
+        bool follows_time = kind == TRANSFORM_IDENTITY || transform_is_of_time(&field->transform);
         if (field->source_id != time->id || !follows_time || field->type.kind == TYPE_UNKNOWN ||
             !transform_accepts(&field->transform, &time->type))
             continue;

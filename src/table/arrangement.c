@@ -2,12 +2,6 @@
 
 #include "base/json.h"
 
-enum { FIRST_PARTITION_FIELD_ID = 1000 };
-
-static bool is_time_transform(const Transform *transform) {
-    return transform->kind >= TRANSFORM_YEAR && transform->kind <= TRANSFORM_HOUR;
-}
-
 static bool is_term(const SortField *term, int32_t source_id, const Transform *transform) {
     return term->source_id == source_id && transform_equal(&term->transform, transform);
 }
@@ -54,7 +48,7 @@ SortOrder partitioning_with_time(Arena *arena, SortOrder terms, const Field *tim
     if (unit)
         VEC_PUSH(arena, &changed, (SortField){time->id, transform_parse(unit), .nulls_first = true});
     for (size_t i = 0; i < terms.field_count; i++)
-        if (terms.fields[i].source_id != time->id || !is_time_transform(&terms.fields[i].transform))
+        if (terms.fields[i].source_id != time->id || !transform_is_of_time(&terms.fields[i].transform))
             VEC_PUSH(arena, &changed, terms.fields[i]);
     return (SortOrder){.fields = changed.items, .field_count = changed.count};
 }
@@ -121,21 +115,13 @@ static void keep_positions(SpecDraft *draft, SortOrder terms) {
     }
 }
 
-static int64_t last_partition_id(const Metadata *base) {
-    int64_t last_id = MAX(FIRST_PARTITION_FIELD_ID - 1, json_number_at(base->tree, "last-partition-id"));
-    for (size_t i = 0; i < base->specs.count; i++)
-        for (size_t j = 0; j < base->specs.items[i].field_count; j++)
-            last_id = MAX(last_id, base->specs.items[i].fields[j].field_id);
-    return MIN(last_id, INT32_MAX);
-}
-
 static MUST_USE Status check_terms(const Schema *schema, SortOrder terms, Error *err) {
     TRY(sort_order_check(&terms, schema, err));
     for (size_t i = 0; i < terms.field_count; i++)
         for (size_t j = 0; j < i; j++)
             if (terms.fields[i].source_id == terms.fields[j].source_id &&
-                is_time_transform(&terms.fields[i].transform) &&
-                is_time_transform(&terms.fields[j].transform))
+                transform_is_of_time(&terms.fields[i].transform) &&
+                transform_is_of_time(&terms.fields[j].transform))
                 return FAIL(err, SINTER_INVALID, "'%.200s' is partitioned by both %s and %s. Keep the finer",
                             schema_find_id(schema, terms.fields[i].source_id)->path,
                             terms.fields[j].transform.name, terms.fields[i].transform.name);
@@ -147,7 +133,8 @@ Status partitioning_to_json(Arena *arena, const Schema *schema, SortOrder terms,
     TRY(check_terms(schema, terms, err));
     *out = json_in_arena(arena, json_array());
     SpecDraft draft = {arena, schema, base, *out,
-                       base ? last_partition_id(base) : FIRST_PARTITION_FIELD_ID - 1};
+                       base ? MIN(metadata_last_partition_id(base), INT32_MAX)
+                            : FIRST_PARTITION_FIELD_ID - 1};
     bool is_positional = base && base->format_version == 1;
     SortOrder present = is_positional ? partitioning_of(arena, base->spec) : (SortOrder){0};
     if (is_positional)

@@ -33,10 +33,6 @@ static int compare_ids(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void release_binder(void *binder) {
-    binder_free(binder);
-}
-
 static MUST_USE Status find_columns(Planner *planner, const LiveFile *file, const KeyColumns **out,
                                     Error *err) {
     const DeletedRowsJob *job = planner->search->job;
@@ -54,10 +50,8 @@ static MUST_USE Status find_columns(Planner *planner, const LiveFile *file, cons
     const Schema *schemas[] = {columns->layout->schema, job->metadata->schema};
     Binder **binders[] = {&columns->for_deletes, &columns->for_data};
     for (size_t i = 0; i < G_N_ELEMENTS(binders); i++)
-        *binders[i] = arena_defer(
-            planner->arena,
-            binder_new(job->table->context, job->table->store, columns->layout, schemas[i], job->mapping),
-            release_binder);
+        *binders[i] = binder_in_arena(planner->arena, binder_new(job->table->context, job->table->store,
+                                                                 columns->layout, schemas[i], job->mapping));
     g_hash_table_insert(planner->columns_by_ids, g_steal_pointer(&key), columns);
     *out = columns;
     return SINTER_OK;

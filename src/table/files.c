@@ -1,5 +1,6 @@
 #include "table/files.h"
 
+#include "format/position_deletes.h"
 #include "format/prune.h"
 #include "table/manifests.h"
 
@@ -11,7 +12,7 @@ enum {
     USUAL_TRUNCATED_BOUND_BYTES = 16,
 };
 
-static const int32_t DELETED_PATH_FIELD_ID = 2147483546;
+static const int32_t DELETED_PATH_FIELD_ID = FIELD_ID_DELETED_PATH;
 
 // A manifest's files while they are being gathered: the latest first.
 typedef struct Link {
@@ -283,15 +284,11 @@ static MUST_USE Status collect(const Listing *listing, ManifestContent content, 
     return SINTER_OK;
 }
 
-static void release_arena(void *arena) {
-    arena_free(arena);
-}
-
 static MUST_USE Status run_workers(Listing *listing, Arena *scratch, Error *err) {
     Context *context = listing->table->context;
     listing->workers = ARENA_NEW(scratch, Worker, (size_t)context->threads);
     for (int i = 0; i < context->threads; i++)
-        listing->workers[i].arena = arena_defer(listing->files->arena, arena_new(), release_arena);
+        listing->workers[i].arena = arena_child(listing->files->arena);
     g_autoptr(GHashTable) partitions = g_hash_table_new(partition_key_hash, partition_key_equal);
     listing->partitions = partitions;
     g_mutex_init(&listing->lock);

@@ -73,7 +73,7 @@ Status manifest_sink_keep_encoded(ManifestSink *sink, const ManifestWriterOption
     return manifest_writer_keep_encoded(sink->writer, entry, err);
 }
 
-Status manifest_sink_remove(ManifestSink *sink, const LiveFile *file, Error *err) {
+static MUST_USE Status remove_file(ManifestSink *sink, const LiveFile *file, Error *err) {
     ManifestEntry entry = {
         .sequence_number = file->sequence_number,
         .file_sequence_number = file->file_sequence_number,
@@ -100,7 +100,7 @@ Status manifest_sink_remove_all(ManifestSink *sink, FileList files, Error *err) 
     for (size_t first = 0; first < files.count; first++)
         for (size_t i = done[first] ? files.count : first; i < files.count; i++)
             if (files.items[i]->partition->spec->id == files.items[first]->partition->spec->id) {
-                TRY(manifest_sink_remove(sink, files.items[i], err));
+                TRY(remove_file(sink, files.items[i], err));
                 done[i] = true;
             }
     return manifest_sink_flush(sink, err);

@@ -63,13 +63,6 @@ static MUST_USE Status refuse(const char *value, const char *fault, const Type *
 
 // ---- Numbers
 
-static __int128 power_of_ten(int32_t exponent) {
-    __int128 power = 1;
-    while (exponent-- > 0)
-        power *= 10;
-    return power;
-}
-
 // Takes zeros off a decimal of 256 bits until it has 128. False if there are too few.
 static bool narrow_decimal(const uint8_t *bytes, Exact *number) {
     enum { LIMBS = 4 };

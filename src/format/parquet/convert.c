@@ -1,15 +1,10 @@
 #include "format/parquet/convert.h"
 
+#include "format/calendar.h"
+
 #include <math.h>
 
-enum { JULIAN_DAY_OF_1970 = 2440588, SECONDS_PER_DAY = 86400, NANOSECOND_DIGITS = 9 };
-
-static __int128 power_of_ten(int32_t digits) {
-    __int128 power = 1;
-    while (digits-- > 0)
-        power *= 10;
-    return power;
-}
+enum { JULIAN_DAY_OF_1970 = 2440588, NANOSECOND_DIGITS = 9 };
 
 static bool is_integer(const FileColumn *column) {
     return column->physical == PHYSICAL_INT32 || column->physical == PHYSICAL_INT64;

@@ -43,6 +43,14 @@ void binder_free(Binder *binder) {
     g_free(binder);
 }
 
+static void release_binder(void *binder) {
+    binder_free(binder);
+}
+
+Binder *binder_in_arena(Arena *arena, Binder *binder) {
+    return arena_defer(arena, binder, release_binder);
+}
+
 void binder_limit_fetching(Binder *binder, size_t most_bytes) {
     binder->room.most_bytes = most_bytes;
 }

@@ -44,6 +44,8 @@ Binder *binder_new(Context *context, Store *store, const Layout *layout, const S
                    const NameMapping *mapping);
 void binder_free(Binder *binder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binder, binder_free)
+// Frees it with the arena. Returns `binder`.
+Binder *binder_in_arena(Arena *arena, Binder *binder);
 
 // Limits the memory of chunk_fetch.h for all its sources, which is at first a quarter of what is free.
 void binder_limit_fetching(Binder *binder, size_t most_bytes);

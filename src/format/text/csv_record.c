@@ -9,7 +9,7 @@ int64_t text_count_line_breaks(Str text) {
     return count;
 }
 
-bool csv_field_is_blank(const CsvField *field) {
+static bool is_blank_field(const CsvField *field) {
     return !field->is_quoted && !text_trim(field->text).size;
 }
 
@@ -74,7 +74,7 @@ CsvOutcome csv_record_read(Str text, bool is_last, char delimiter, CsvRecord *ou
     out->text = (Str){text.data, (size_t)(at - text.data)};
     out->line_break = (Str){at, at == end ? 0 : *at == '\r' && at + 1 < end && at[1] == '\n' ? 2 : 1};
     out->used_count = out->count;
-    while (out->used_count && csv_field_is_blank(&out->fields[out->used_count - 1]))
+    while (out->used_count && is_blank_field(&out->fields[out->used_count - 1]))
         out->used_count--;
     return outcome;
 }

@@ -30,7 +30,6 @@ typedef struct {
 // Reads the first record of `text`, which `is_last` if nothing follows. After a stray quote the record goes
 // to the end of that line.
 CsvOutcome csv_record_read(Str text, bool is_last, char delimiter, CsvRecord *out);
-bool csv_field_is_blank(const CsvField *field);
 // Borrows from the field if it can.
 Str csv_field_text(const CsvField *field, Arena *arena);
 int64_t text_count_line_breaks(Str text);

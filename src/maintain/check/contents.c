@@ -15,10 +15,6 @@ typedef struct {
     Binder *binder;
 } Decoder;
 
-static void release_binder(void *binder) {
-    binder_free(binder);
-}
-
 // Files that are read as the same columns share a decoder.
 static MUST_USE Status find_decoder(Checker *checker, const Schema *schema, const DataFile *file,
                                     const Decoder **out, Error *err) {
@@ -45,7 +41,7 @@ static MUST_USE Status find_decoder(Checker *checker, const Schema *schema, cons
     }
     decoder->binder =
         binder_new(table->context, table->store, decoder->layout, decoder->layout->schema, mapping);
-    arena_defer(arena, decoder->binder, release_binder);
+    binder_in_arena(arena, decoder->binder);
     g_hash_table_insert(checker->decoders, arena_strdup(arena, key->str), decoder);
     *out = decoder;
     return SINTER_OK;

@@ -23,10 +23,9 @@ static int64_t count_buckets(const FileGroup *group, const PartitionField *field
 
 // How far apart neighbouring values of the field are, or 0 if the values in use may be few and far between.
 static int64_t step_of(const PartitionField *field) {
-    TransformKind kind = field->transform.kind;
-    if (kind == TRANSFORM_TRUNCATE)
+    if (field->transform.kind == TRANSFORM_TRUNCATE)
         return value_member(&field->type) == VALUE_INTEGER ? field->transform.parameter : 0;
-    return field->type.kind == TYPE_DATE || (kind >= TRANSFORM_YEAR && kind <= TRANSFORM_HOUR);
+    return field->type.kind == TYPE_DATE || transform_is_of_time(&field->transform);
 }
 
 static int64_t count_values(const FileGroup *group, const PartitionField *field, const FileBounds *bounds,

@@ -20,17 +20,13 @@ typedef struct {
     Shelf *shelf;
 } Place;
 
-static bool is_of_time(const Transform *transform) {
-    return transform->kind >= TRANSFORM_YEAR && transform->kind <= TRANSFORM_HOUR;
-}
-
 // A field of `spec` from whose value that of `wanted` follows; or NULL.
 static const PartitionField *find_finer(const PartitionSpec *spec, const PartitionField *wanted) {
     for (size_t i = 0; i < spec->field_count; i++) {
         const Transform *from = &spec->fields[i].transform, *to = &wanted->transform;
         if (spec->fields[i].source_id == wanted->source_id &&
             (from->kind == TRANSFORM_IDENTITY || transform_equal(from, to) ||
-             (is_of_time(from) && is_of_time(to) && from->kind > to->kind)))
+             (transform_is_of_time(from) && transform_is_of_time(to) && from->kind > to->kind)))
             return &spec->fields[i];
     }
     return NULL;
@@ -119,11 +115,6 @@ static bool is_old(const Planner *planner, const Candidate *candidate) {
     return candidate->file->partition->spec != planner->plan->live->metadata->spec;
 }
 
-// Whether the moved rows would leave this file of the current spec to be merged or sorted with them.
-static bool would_meet(const Planner *planner, const Candidate *candidate) {
-    return planner->order || size_is_small(planner, candidate_bytes(candidate));
-}
-
 // Takes the old files, and with them those that they would meet unless that is far more work.
 static Candidates take_files(Planner *planner, const Place *places, size_t count) {
     int64_t old_bytes = 0, met_bytes = 0;
@@ -132,7 +123,7 @@ static Candidates take_files(Planner *planner, const Place *places, size_t count
         for (size_t j = 0; j < places[i].shelf->files.count; j++) {
             const Candidate *candidate = places[i].shelf->files.items[j];
             has_old |= is_old(planner, candidate);
-            if (is_old(planner, candidate) || would_meet(planner, candidate))
+            if (is_old(planner, candidate) || could_be_merged(planner, candidate))
                 count_add(is_old(planner, candidate) ? &old_bytes : &met_bytes, candidate_bytes(candidate));
         }
     bool takes_met = met_bytes / TIER_RATIO <= old_bytes || met_bytes <= planner->plan->target_size_bytes;
@@ -142,7 +133,7 @@ static Candidates take_files(Planner *planner, const Place *places, size_t count
         size_t kept = 0;
         for (size_t j = 0; j < shelf->files.count; j++) {
             Candidate *candidate = shelf->files.items[j];
-            if (is_old(planner, candidate) || (takes_met && would_meet(planner, candidate)))
+            if (is_old(planner, candidate) || (takes_met && could_be_merged(planner, candidate)))
                 VEC_PUSH(planner->scratch, &taken, candidate);
             else
                 shelf->files.items[kept++] = candidate;

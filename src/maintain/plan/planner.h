@@ -87,6 +87,8 @@ bool size_is_small(const Planner *planner, int64_t size_bytes);
 // So little that rewriting it costs less than one more file costs each reader.
 bool size_is_tiny(const Planner *planner, int64_t size_bytes);
 bool is_oversized(const Planner *planner, const Candidate *candidate);
+// Whether it is small, or the plan sorts and so may rewrite a file of any size.
+bool could_be_merged(const Planner *planner, const Candidate *candidate);
 // The size up to which the small ones among `files` are worth rewriting together.
 int64_t size_cutoff(const Planner *planner, Candidates files);
 bool goes_by_size(const Planner *planner, const Candidate *candidate, int64_t cutoff_bytes);

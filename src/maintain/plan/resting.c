@@ -23,11 +23,6 @@ static bool is_being_written(const Planner *planner, const Shelf *shelf, int64_t
     return false;
 }
 
-// Sorting may rewrite a file of any size.
-static bool could_be_merged(const Planner *planner, const Candidate *candidate) {
-    return planner->order || size_is_small(planner, candidate_bytes(candidate));
-}
-
 static bool may_rest(const Planner *planner, const Candidate *candidate) {
     return candidate->mark && candidate->cause == CHOSEN_SMALL && could_be_merged(planner, candidate) &&
            (!planner->order || candidate->mark->order == planner->order) &&

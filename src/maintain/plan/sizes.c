@@ -89,3 +89,7 @@ void choose_by_size(Planner *planner, Shelf *shelf, Candidates files) {
         going = candidates_between(going, end, going.count);
     }
 }
+
+bool could_be_merged(const Planner *planner, const Candidate *candidate) {
+    return planner->order || size_is_small(planner, candidate_bytes(candidate));
+}

@@ -4,8 +4,6 @@
 #include "table/arrangement.h"
 #include "table/creation.h"
 
-enum { FIRST_PARTITION_FIELD_ID = 1000 };
-
 // AWS spells members as Iceberg does, and Alibaba in camel case.
 static json_t *either(const json_t *object, const char *first, const char *second) {
     return member_of(object, first) ?: member_of(object, second);

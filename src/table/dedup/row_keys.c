@@ -5,10 +5,6 @@
 // Each block reads its row group's columns from their start, so blocks are as large as memory allows.
 enum { BYTES_PER_ROW = 256, SHARE_OF_MEMORY = 4, LEAST_BLOCK_ROWS = 256, MOST_BLOCK_ROWS = 1 << 20 };
 
-static void release_binder(void *binder) {
-    binder_free(binder);
-}
-
 Status row_keys_build(Context *context, Store *store, Arena *arena, const Schema *schema,
                       const NameMapping *mapping, const Contract *contract, RowKeys *out, Error *err) {
     SortOrder order = contract_sort_order(contract, arena);
@@ -36,7 +32,7 @@ Status row_keys_build(Context *context, Store *store, Arena *arena, const Schema
         ((KeyField *)out->format.fields)[i].tells_nans_apart = true;
     out->time_width = out->format.fields[order.field_count - 1].width;
     out->ingest_width = ingest ? out->format.fields[count - 1].width : 0;
-    out->binder = arena_defer(arena, binder_new(context, store, layout, schema, mapping), release_binder);
+    out->binder = binder_in_arena(arena, binder_new(context, store, layout, schema, mapping));
     return SINTER_OK;
 }
 

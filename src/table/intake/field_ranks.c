@@ -57,9 +57,8 @@ Status field_ranks_find(const KeyField *field, const LoadedColumn *column, Field
     Budget *budget = out->of_entries.budget;
     g_auto(Ranking) ranking = {field, dictionary_make(budget), values_buffer(budget), {budget}, {budget}};
     const Values *entries = &column->entries;
-    TransformKind transform = field->by.transform.kind;
-    bool has_periods = type_is_timestamp(&field->leaf->field->type) && transform >= TRANSFORM_YEAR &&
-                       transform <= TRANSFORM_HOUR;
+    bool has_periods =
+        type_is_timestamp(&field->leaf->field->type) && transform_is_of_time(&field->by.transform);
     TRY(dictionary_start(&ranking.keys, field->width, INT32_MAX, err));
     TRY(buffer_reset(&out->of_entries, entries->count * sizeof(uint32_t), err));
     uint32_t *numbers = (uint32_t *)out->of_entries.data;

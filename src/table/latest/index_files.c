@@ -2,6 +2,7 @@
 // or damaged is passed over, and two writers of one name write the same bytes.
 #include "table/latest/index_files.h"
 
+#include "format/name_mapping.h"
 #include "store/location.h"
 
 #include <inttypes.h>
@@ -16,8 +17,7 @@ enum { KEPT_FILES = 4, NAME_PARTS = 4, PART_LENGTH = 17 };
 
 static uint64_t terms_of(const Metadata *metadata, const Schema *schema, const Contract *contract) {
     g_autoptr(GString) text = g_string_new(metadata->uuid ?: metadata->location);
-    g_string_append_printf(text, "\n%s\n%d %d",
-                           metadata_property(metadata, "schema.name-mapping.default") ?: "",
+    g_string_append_printf(text, "\n%s\n%d %d", metadata_property(metadata, NAME_MAPPING_PROPERTY) ?: "",
                            contract->time->id, contract->ingest_time ? contract->ingest_time->id : -1);
     for (size_t i = 0; i < contract->series_key.count; i++)
         g_string_append_printf(text, " %d", contract->series_key.items[i]->id);
