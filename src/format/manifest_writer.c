@@ -1,5 +1,6 @@
 // Writes manifests of versions 1 to 3, and works out their entries in the manifest list.
 #include "format/avro/container.h"
+#include "format/avro/data_schema.h"
 #include "format/avro/encode.h"
 #include "format/avro/values.h"
 #include "format/manifest.h"
@@ -86,6 +87,13 @@ struct ManifestWriter {
     AVRO_OPTIONAL(145, content_size_in_bytes, AVRO_TYPE(long)))
 // clang-format on
 
+// Takes over the reference.
+static const char *json_text(Arena *arena, json_t *json) {
+    char *text = json_dumps(json, JSON_COMPACT | JSON_ENCODE_ANY);
+    json_decref(json);
+    return arena_defer(arena, text, free);
+}
+
 static const char *avro_schema_text(Arena *arena, const ManifestWriterOptions *options) {
     g_autoptr(GString) fields = g_string_new(NULL);
     for (size_t i = 0; i < options->spec->field_count; i++) {
@@ -93,18 +101,11 @@ static const char *avro_schema_text(Arena *arena, const ManifestWriterOptions *o
         g_string_append(fields, i ? ",{\"name\":\"" : "{\"name\":\"");
         avro_append_name(fields, field->name);
         g_string_append(fields, "\",\"type\":[\"null\",");
-        avro_append_type(fields, &field->type, field->field_id);
+        g_string_append(fields, json_text(arena, avro_primitive_schema(&field->type, field->field_id)));
         g_string_append_printf(fields, "],\"default\":null,\"field-id\":%d}", field->field_id);
     }
     int version = options->format_version;
     return arena_printf(arena, version == 1 ? V1_SCHEMA : version == 2 ? V2_SCHEMA : V3_SCHEMA, fields->str);
-}
-
-// Takes over the reference.
-static const char *json_text(Arena *arena, json_t *json) {
-    char *text = json_dumps(json, JSON_COMPACT);
-    json_decref(json);
-    return arena_defer(arena, text, free);
 }
 
 static Status write_header(ManifestWriter *writer, Error *err) {

@@ -136,18 +136,17 @@ Status avro_data_layout(Arena *arena, const AvroType *record, const Layout **out
 // ---- Writing
 
 // A named type may be defined only once, so each has its field's id in its name.
-static json_t *export_fixed(const Field *field, int32_t size_bytes) {
-    return json_pack("{ss so si}", "type", "fixed", "name", json_sprintf("fixed_%d", field->id), "size",
-                     size_bytes);
+static json_t *export_fixed(int32_t field_id, int32_t size_bytes) {
+    return json_pack("{ss so si}", "type", "fixed", "name", json_sprintf("fixed_%u", (unsigned)field_id),
+                     "size", size_bytes);
 }
 
-static json_t *export_primitive(const Field *field) {
+json_t *avro_primitive_schema(const Type *type, int32_t field_id) {
     static const char *const PLAIN[TYPE_STRUCT] = {
         [TYPE_BOOLEAN] = "boolean", [TYPE_INT] = "int",       [TYPE_LONG] = "long",
         [TYPE_FLOAT] = "float",     [TYPE_DOUBLE] = "double", [TYPE_STRING] = "string",
         [TYPE_UNKNOWN] = "null",    [TYPE_BINARY] = "bytes",  [TYPE_GEOMETRY] = "bytes",
         [TYPE_GEOGRAPHY] = "bytes"};
-    const Type *type = &field->type;
     if (PLAIN[type->kind])
         return json_string(PLAIN[type->kind]);
     for (size_t i = 0; i < G_N_ELEMENTS(LOGICAL_TYPES); i++) {
@@ -160,9 +159,9 @@ static json_t *export_primitive(const Field *field) {
         return json;
     }
     if (type->kind == TYPE_FIXED)
-        return export_fixed(field, type->length);
+        return export_fixed(field_id, type->length);
     bool is_uuid = type->kind == TYPE_UUID;
-    json_t *json = export_fixed(field, is_uuid ? UUID_BYTES : decimal_width_bytes(type->precision));
+    json_t *json = export_fixed(field_id, is_uuid ? UUID_BYTES : decimal_width_bytes(type->precision));
     json_object_update_new(json, is_uuid ? json_pack("{ss}", "logicalType", "uuid")
                                          : json_pack("{ss si si}", "logicalType", "decimal", "precision",
                                                      type->precision, "scale", type->scale));
@@ -221,7 +220,7 @@ static json_t *export_content(Exporter *self, const LayoutNode *node) {
     case TYPE_LIST:
         return json_pack("{ss so si}", "type", "array", "items", export_node(self, node->children),
                          "element-id", node->children->field->id);
-    default: return export_primitive(node->field);
+    default: return avro_primitive_schema(&node->field->type, node->field->id);
     }
 }
 

@@ -14,6 +14,8 @@ const AvroType *avro_map_entry(const AvroType *type);
 // the struct of its two parts. A union of several types is SINTER_UNSUPPORTED.
 MUST_USE Status avro_data_layout(Arena *arena, const AvroType *record, const Layout **out, Error *err);
 
+// How a value of this type is written, here and in manifests, as a new reference.
+json_t *avro_primitive_schema(const Type *type, int32_t field_id);
 // The schema that Iceberg prescribes, as JSON. Fields that have no leaf are left out. Names that are the same
 // once escaped are SINTER_UNSUPPORTED.
 MUST_USE Status avro_data_schema(Arena *arena, const Layout *layout, const char **out, Error *err);

@@ -6,6 +6,7 @@
 #include "format/avro/data_schema.h"
 #include "format/avro/encode.h"
 #include "format/parquet/values.h"
+#include "format/write_properties.h"
 
 enum { APPEND_BYTES = 1024 * 1024, APPEND_SHARE = 64, RECORD_SHARE = 4 };
 
@@ -186,15 +187,8 @@ static void free_writer(ForeignWriter *writer) {
     g_free(self);
 }
 
-static const char *property(Arena *arena, const json_t *properties, const char *key) {
-    char *text = arena_strdup(arena, json_string_value(json_object_get(properties, key)));
-    return text ? g_strstrip(text) : NULL;
-}
-
 static MUST_USE Status choose_codec(Arena *arena, const json_t *properties, Codec *codec, int *level,
                                     Error *err) {
-    static const char CODEC_KEY[] = "write.avro.compression-codec",
-                      LEVEL_KEY[] = "write.avro.compression-level";
     // Iceberg's names, and then Avro's own.
     static const struct {
         const char *name;
@@ -209,19 +203,16 @@ static MUST_USE Status choose_codec(Arena *arena, const json_t *properties, Code
         {"zstandard", CODEC_ZSTD, -(1 << 17), 22},
         {"null", CODEC_NONE},
     };
-    const char *name = property(arena, properties, CODEC_KEY), *text = property(arena, properties, LEVEL_KEY);
+    PropertyReader reader = {arena, properties};
     size_t i = 0;
-    while (name && g_ascii_strcasecmp(name, CODECS[i].name) != 0)
-        if (++i == G_N_ELEMENTS(CODECS))
-            return FAIL(err, SINTER_UNSUPPORTED,
-                        "the table property %s is '%s', but must be gzip, zstd, snappy or uncompressed",
-                        CODEC_KEY, name);
-    gint64 number = CODEC_DEFAULT_LEVEL;
-    if (text && CODECS[i].most_level &&
-        !g_ascii_string_to_signed(text, 10, CODECS[i].least_level, CODECS[i].most_level, &number, NULL))
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "the table property %s is '%s', but must be a whole number from %d to %d", LEVEL_KEY,
-                    text, CODECS[i].least_level, CODECS[i].most_level);
+    if (property_find(&reader, "write.avro.compression-codec", ""))
+        while (!property_is(&reader, CODECS[i].name))
+            if (++i == G_N_ELEMENTS(CODECS))
+                return property_refuse(&reader, "gzip, zstd, snappy or uncompressed", err);
+    int64_t number = CODEC_DEFAULT_LEVEL;
+    if (CODECS[i].most_level)
+        TRY(property_read_integer(&reader, "write.avro.compression-level", "", CODECS[i].least_level,
+                                  CODECS[i].most_level, &number, err));
     *codec = CODECS[i].codec;
     *level = (int)number;
     return SINTER_OK;

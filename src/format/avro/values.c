@@ -58,32 +58,6 @@ static size_t fixed_size_bytes(const Type *type) {
     return type->kind == TYPE_FIXED ? (size_t)type->length : 0;
 }
 
-static void append_fixed_type(GString *out, const Type *type, int32_t id) {
-    g_string_append_printf(out, "{\"type\":\"fixed\",\"name\":\"fixed_%u\",\"size\":%zu", (unsigned)id,
-                           fixed_size_bytes(type));
-    if (type->kind == TYPE_DECIMAL)
-        g_string_append_printf(out, ",\"logicalType\":\"decimal\",\"precision\":%d,\"scale\":%d",
-                               type->precision, type->scale);
-    g_string_append(out, type->kind == TYPE_UUID ? ",\"logicalType\":\"uuid\"}" : "}");
-}
-
-void avro_append_type(GString *out, const Type *type, int32_t id) {
-    if (fixed_size_bytes(type)) {
-        append_fixed_type(out, type, id);
-    } else if (type_is_timestamp(type)) {
-        bool has_zone = type->kind == TYPE_TIMESTAMPTZ || type->kind == TYPE_TIMESTAMPTZ_NS;
-        g_string_append_printf(
-            out, "{\"type\":\"long\",\"logicalType\":\"timestamp-%s\",\"adjust-to-utc\":%s}",
-            type_ticks_per_second(type) == 1000000 ? "micros" : "nanos", has_zone ? "true" : "false");
-    } else if (type->kind == TYPE_DATE) {
-        g_string_append(out, "{\"type\":\"int\",\"logicalType\":\"date\"}");
-    } else if (type->kind == TYPE_TIME) {
-        g_string_append(out, "{\"type\":\"long\",\"logicalType\":\"time-micros\"}");
-    } else {
-        g_string_append_printf(out, "\"%s\"", type->kind >= TYPE_BINARY ? "bytes" : type->name);
-    }
-}
-
 bool avro_value_fits(const Type *type, const Value *value) {
     if (value->is_null)
         return true;

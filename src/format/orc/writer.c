@@ -3,6 +3,7 @@
 #include "format/orc/orc.h"
 #include "format/orc/protobuf.h"
 #include "format/parquet/slice.h"
+#include "format/write_properties.h"
 
 enum { KB = 1024, MB = 1024 * KB };
 enum { DEFAULT_STRIPE_BYTES = 64 * MB, MOST_STRIPE_BYTES = 1024 * MB, LEAST_ROOM_BYTES = 256 * KB };
@@ -29,28 +30,19 @@ typedef struct {
     uint64_t size_bytes, row_count, stripe_rows;
 } Writer;
 
-static const char *property(Arena *arena, const json_t *properties, const char *key, const char *otherwise) {
-    const char *text = json_string_value(json_object_get(properties, key));
-    return text ? g_strstrip(arena_strdup(arena, text)) : otherwise;
-}
-
-static MUST_USE Status refuse(const char *key, const char *text, const char *expected, Error *err) {
-    return FAIL(err, SINTER_UNSUPPORTED, "the table property %s is '%s', but must be %s", key, text,
-                expected);
-}
-
 static MUST_USE Status choose_compression(Writer *self, const json_t *properties, Error *err) {
-    const char *key = "write.orc.compression-codec", *text = property(self->arena, properties, key, "zlib");
-    const char *name = g_ascii_strcasecmp(text, "uncompressed") ? text : "none";
+    PropertyReader reader = {self->arena, properties};
+    const char *name = !property_find(&reader, "write.orc.compression-codec", "") ? "zlib"
+                       : property_is(&reader, "uncompressed")                     ? "none"
+                                                                                  : reader.text;
     size_t i = 0;
     while (g_ascii_strcasecmp(name, ORC_CODECS[i].name) != 0 || ORC_CODECS[i].codec == CODEC_LZO)
         if (++i == G_N_ELEMENTS(ORC_CODECS))
-            return refuse(key, text, "zlib, zstd, snappy, lz4, brotli or none", err);
-    key = "write.orc.compression-strategy";
-    text = property(self->arena, properties, key, "speed");
-    bool is_thorough = g_ascii_strcasecmp(text, "compression") == 0;
-    if (!is_thorough && g_ascii_strcasecmp(text, "speed") != 0)
-        return refuse(key, text, "speed or compression", err);
+            return property_refuse(&reader, "zlib, zstd, snappy, lz4, brotli or none", err);
+    bool is_thorough =
+        property_find(&reader, "write.orc.compression-strategy", "") && !property_is(&reader, "speed");
+    if (is_thorough && !property_is(&reader, "compression"))
+        return property_refuse(&reader, "speed or compression", err);
     self->compression = i;
     self->compressor.codec = ORC_CODECS[i].codec;
     self->compressor.level = is_thorough ? 6 : 3; // which suit zlib, Zstandard and Brotli alike
@@ -58,14 +50,13 @@ static MUST_USE Status choose_compression(Writer *self, const json_t *properties
 }
 
 static MUST_USE Status choose_sizes(Writer *self, const json_t *properties, Error *err) {
-    const char *key = "write.orc.stripe-size-bytes", *text = property(self->arena, properties, key, NULL);
-    guint64 stated_bytes = DEFAULT_STRIPE_BYTES;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, INT64_MAX, &stated_bytes, NULL))
-        return refuse(key, text, "a whole number above 0", err);
+    int64_t stated_bytes = DEFAULT_STRIPE_BYTES;
+    TRY(property_read_integer(&(PropertyReader){self->arena, properties}, "write.orc.stripe-size-bytes", "",
+                              1, INT64_MAX, &stated_bytes, err));
     size_t room_bytes =
         budget_limit_bytes(self->context->budget) / STRIPE_SHARE / (size_t)self->context->threads;
     room_bytes = CLAMP(room_bytes, LEAST_ROOM_BYTES, MOST_STRIPE_BYTES);
-    self->stripe_bytes = MIN(stated_bytes, room_bytes);
+    self->stripe_bytes = MIN((size_t)stated_bytes, room_bytes);
     // Every stream holds a block, here and in each reader.
     size_t block_bytes = MOST_BLOCK_BYTES;
     while (block_bytes > LEAST_BLOCK_BYTES &&

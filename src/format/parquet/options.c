@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "format/metadata_columns.h"
+#include "format/write_properties.h"
 
 #include <stdlib.h>
 
@@ -13,71 +14,21 @@ enum {
     LARGEST_PAGE_BYTES = 1024 * MB
 };
 
-typedef struct {
-    Arena *arena;
-    const json_t *json;
-    const char *key, *text; // of the last property found
-} Properties;
-
-static bool find(Properties *properties, const char *prefix, const char *column) {
-    if (json_object_size(properties->json) == 0)
-        return false;
-    g_autofree char *key = g_strconcat(prefix, column, NULL);
-    const char *text = json_string_value(json_object_get(properties->json, key));
-    if (text) {
-        properties->key = arena_strdup(properties->arena, key);
-        properties->text = g_strstrip(arena_strdup(properties->arena, text));
-    }
-    return text != NULL;
-}
-
-static MUST_USE Status refuse(const Properties *properties, const char *expected, Error *err) {
-    return FAIL(err, SINTER_UNSUPPORTED, "the table property %s is '%s', but must be %s", properties->key,
-                properties->text, expected);
-}
-
-static bool text_is(const Properties *properties, const char *word) {
-    return g_ascii_strcasecmp(properties->text, word) == 0;
-}
-
-// The readers leave `*out` as it is when the property is not set.
-static MUST_USE Status read_integer(Properties *properties, const char *prefix, const char *column,
-                                    int64_t least, int64_t most, int64_t *out, Error *err) {
-    gint64 value = 0;
-    if (!find(properties, prefix, column))
-        return SINTER_OK;
-    if (!g_ascii_string_to_signed(properties->text, 10, least, most, &value, NULL))
-        return refuse(properties,
-                      arena_printf(properties->arena, "a whole number from %lld to %lld", (long long)least,
-                                   (long long)most),
-                      err);
-    *out = value;
-    return SINTER_OK;
-}
-
-static MUST_USE Status read_size(Properties *properties, const char *key, size_t *out, Error *err) {
+static MUST_USE Status read_size(PropertyReader *properties, const char *key, size_t *out, Error *err) {
     int64_t value = (int64_t)*out;
-    TRY(read_integer(properties, key, "", 1, INT64_MAX, &value, err));
+    TRY(property_read_integer(properties, key, "", 1, INT64_MAX, &value, err));
     *out = (size_t)MIN(value, LARGEST_PAGE_BYTES);
     return SINTER_OK;
 }
 
-static MUST_USE Status read_boolean(Properties *properties, const char *prefix, const char *column, bool *out,
-                                    Error *err) {
-    if (!find(properties, prefix, column))
-        return SINTER_OK;
-    *out = text_is(properties, "true");
-    return *out || text_is(properties, "false") ? SINTER_OK : refuse(properties, "true or false", err);
-}
-
-static MUST_USE Status read_metrics(Properties *properties, const char *prefix, const char *column,
+static MUST_USE Status read_metrics(PropertyReader *properties, const char *prefix, const char *column,
                                     LeafOptions *out, Error *err) {
     static const char *const names[] = {
         [METRICS_NONE] = "none", [METRICS_COUNTS] = "counts", [METRICS_FULL] = "full"};
-    if (!find(properties, prefix, column))
+    if (!property_find(properties, prefix, column))
         return SINTER_OK;
     for (size_t mode = 0; mode < G_N_ELEMENTS(names); mode++)
-        if (names[mode] && text_is(properties, names[mode])) {
+        if (names[mode] && property_is(properties, names[mode])) {
             out->metrics = (MetricsMode)mode;
             return SINTER_OK;
         }
@@ -90,10 +41,10 @@ static MUST_USE Status read_metrics(Properties *properties, const char *prefix, 
         if (length > 0 && strcmp(g_strchug(end), ")") == 0)
             return SINTER_OK;
     }
-    return refuse(properties, "none, counts, full or truncate(LENGTH)", err);
+    return property_refuse(properties, "none, counts, full or truncate(LENGTH)", err);
 }
 
-static MUST_USE Status read_codec(Properties *properties, WriteOptions *out, Error *err) {
+static MUST_USE Status read_codec(PropertyReader *properties, WriteOptions *out, Error *err) {
     static const struct {
         const char *name;
         Codec codec;
@@ -109,33 +60,36 @@ static MUST_USE Status read_codec(Properties *properties, WriteOptions *out, Err
         {"none", CODEC_NONE},
     };
     size_t i = 0;
-    out->codec_is_stated = find(properties, "write.parquet.compression-codec", "");
+    out->codec_is_stated = property_find(properties, "write.parquet.compression-codec", "");
     if (out->codec_is_stated)
-        while (!text_is(properties, codecs[i].name))
+        while (!property_is(properties, codecs[i].name))
             if (++i == G_N_ELEMENTS(codecs))
-                return refuse(properties, "zstd, gzip, snappy, brotli, lz4, lz4_raw or uncompressed", err);
+                return property_refuse(properties, "zstd, gzip, snappy, brotli, lz4, lz4_raw or uncompressed",
+                                       err);
     int64_t level = CODEC_DEFAULT_LEVEL;
     if (codecs[i].most_level)
-        TRY(read_integer(properties, "write.parquet.compression-level", "", codecs[i].least_level,
-                         codecs[i].most_level, &level, err));
+        TRY(property_read_integer(properties, "write.parquet.compression-level", "", codecs[i].least_level,
+                                  codecs[i].most_level, &level, err));
     out->codec = codecs[i].codec;
     out->level = (int)level;
     return SINTER_OK;
 }
 
-static MUST_USE Status read_leaf(Properties *properties, const char *name, LeafOptions *out, Error *err) {
+static MUST_USE Status read_leaf(PropertyReader *properties, const char *name, LeafOptions *out, Error *err) {
     TRY(read_metrics(properties, "write.metadata.metrics.column.", name, out, err));
-    TRY(read_boolean(properties, "write.parquet.stats-enabled.column.", name, &out->statistics, err));
-    TRY(read_boolean(properties, "write.parquet.dict-encoding-enabled.column.", name, &out->dictionary, err));
-    TRY(read_boolean(properties, "write.parquet.bloom-filter-enabled.column.", name, &out->bloom_filter,
-                     err));
-    TRY(read_integer(properties, "write.parquet.bloom-filter-ndv.column.", name, 1, INT64_MAX,
-                     &out->bloom_ndv, err));
-    if (find(properties, "write.parquet.bloom-filter-fpp.column.", name)) {
+    TRY(property_read_boolean(properties, "write.parquet.stats-enabled.column.", name, &out->statistics,
+                              err));
+    TRY(property_read_boolean(properties, "write.parquet.dict-encoding-enabled.column.", name,
+                              &out->dictionary, err));
+    TRY(property_read_boolean(properties, "write.parquet.bloom-filter-enabled.column.", name,
+                              &out->bloom_filter, err));
+    TRY(property_read_integer(properties, "write.parquet.bloom-filter-ndv.column.", name, 1, INT64_MAX,
+                              &out->bloom_ndv, err));
+    if (property_find(properties, "write.parquet.bloom-filter-fpp.column.", name)) {
         char *end = NULL;
         out->bloom_fpp = g_ascii_strtod(properties->text, &end);
         if (*end || !(out->bloom_fpp > 0 && out->bloom_fpp < 1))
-            return refuse(properties, "a probability between 0 and 1", err);
+            return property_refuse(properties, "a probability between 0 and 1", err);
     }
     return SINTER_OK;
 }
@@ -157,7 +111,7 @@ static void infer_metrics(const LayoutNode *node, int64_t *left, LeafOptions *le
             leaves[node->children[i].first_leaf].metrics = METRICS_NONE;
 }
 
-static MUST_USE Status read_leaves(Properties *properties, const Layout *layout, WriteOptions *out,
+static MUST_USE Status read_leaves(PropertyReader *properties, const Layout *layout, WriteOptions *out,
                                    Error *err) {
     LeafOptions defaults = {.metrics = METRICS_TRUNCATE,
                             .truncate_length = DEFAULT_TRUNCATE_LENGTH,
@@ -165,16 +119,16 @@ static MUST_USE Status read_leaves(Properties *properties, const Layout *layout,
                             .dictionary = true,
                             .bloom_fpp = 0.01};
     TRY(read_metrics(properties, "write.metadata.metrics.default", "", &defaults, err));
-    TRY(read_boolean(properties, "parquet.enable.dictionary", "", &defaults.dictionary, err));
+    TRY(property_read_boolean(properties, "parquet.enable.dictionary", "", &defaults.dictionary, err));
     LeafOptions *leaves = ARENA_NEW(properties->arena, LeafOptions, layout->leaf_count);
     for (size_t i = 0; i < layout->leaf_count; i++)
         leaves[i] = defaults;
 
     int64_t inferred = -1;
-    TRY(read_integer(properties, "write.metadata.metrics.max-inferred-column-defaults", "", INT32_MIN,
-                     INT32_MAX, &inferred, err));
+    TRY(property_read_integer(properties, "write.metadata.metrics.max-inferred-column-defaults", "",
+                              INT32_MIN, INT32_MAX, &inferred, err));
     inferred = inferred < 0 ? DEFAULT_INFERRED_COLUMNS : inferred; // as Java takes a negative one
-    if (!find(properties, "write.metadata.metrics.default", ""))
+    if (!property_find(properties, "write.metadata.metrics.default", ""))
         infer_metrics(&layout->root, &inferred, leaves);
     for (size_t i = 0; i < layout->leaf_count; i++)
         TRY(read_leaf(properties, layout->leaves[i].name, &leaves[i], err));
@@ -194,7 +148,7 @@ static MUST_USE Status check_scales(const Layout *layout, Error *err) {
 
 Status write_options_parse(Arena *arena, const Layout *layout, const json_t *json, WriteOptions *out,
                            Error *err) {
-    Properties properties = {.arena = arena, .json = json};
+    PropertyReader properties = {.arena = arena, .json = json};
     *out = (WriteOptions){.row_group_bytes = (int64_t)128 * MB,
                           .page_bytes = MB,
                           .page_rows = 20000,
@@ -203,15 +157,15 @@ Status write_options_parse(Arena *arena, const Layout *layout, const json_t *jso
                           .properties = json ? json_in_arena(arena, json_incref((json_t *)json)) : NULL};
     TRY(check_scales(layout, err));
     TRY(read_codec(&properties, out, err));
-    TRY(read_integer(&properties, "write.parquet.row-group-size-bytes", "", 1, INT64_MAX,
-                     &out->row_group_bytes, err));
-    TRY(read_integer(&properties, "write.parquet.row-group-limit", "", 1, INT64_MAX, &out->row_group_rows,
-                     err));
+    TRY(property_read_integer(&properties, "write.parquet.row-group-size-bytes", "", 1, INT64_MAX,
+                              &out->row_group_bytes, err));
+    TRY(property_read_integer(&properties, "write.parquet.row-group-limit", "", 1, INT64_MAX,
+                              &out->row_group_rows, err));
     TRY(read_size(&properties, "write.parquet.page-size-bytes", &out->page_bytes, err));
     TRY(read_size(&properties, "write.parquet.page-row-limit", &out->page_rows, err));
     TRY(read_size(&properties, "write.parquet.dict-size-bytes", &out->dictionary_bytes, err));
     TRY(read_size(&properties, "write.parquet.bloom-filter-max-bytes", &out->bloom_max_bytes, err));
-    out->page_limits_are_strict = find(&properties, "write.parquet.page-size-bytes", "") ||
-                                  find(&properties, "write.parquet.page-row-limit", "");
+    out->page_limits_are_strict = property_find(&properties, "write.parquet.page-size-bytes", "") ||
+                                  property_find(&properties, "write.parquet.page-row-limit", "");
     return read_leaves(&properties, layout, out, err);
 }
