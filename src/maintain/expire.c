@@ -10,6 +10,7 @@
 #include "table/batches.h"
 #include "table/holds.h"
 #include "table/in_arena.h"
+#include "table/refs.h"
 
 #include <inttypes.h>
 
@@ -206,9 +207,7 @@ static Status build_commit(void *user, const Metadata *base, json_t *requirement
     TRY(retention_decide(base, scratch, &self->options->retention, self->now_ms, &now, err));
     g_hash_table_foreach_remove(now.expired, is_not_in, self->result->retention.expired);
     for (size_t i = 0; i < base->refs.count; i++)
-        json_array_append_new(requirements, json_pack("{ss ss sI}", "type", "assert-ref-snapshot-id", "ref",
-                                                      base->refs.items[i].name, "snapshot-id",
-                                                      (json_int_t)base->refs.items[i].snapshot_id));
+        json_array_append_new(requirements, ref_requirement(base, base->refs.items[i].name));
     for (size_t i = 0; i < now.dropped_refs.count; i++)
         json_array_append_new(updates, json_pack("{ss ss}", "action", "remove-snapshot-ref", "ref-name",
                                                  now.dropped_refs.items[i]));

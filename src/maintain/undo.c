@@ -220,11 +220,6 @@ static MUST_USE Status judge(Undo *undo, Draft *draft, Error *err) {
     return SINTER_OK;
 }
 
-static void list_all(Draft *draft, ManifestFiles manifests) {
-    for (size_t i = 0; i < manifests.count; i++)
-        VEC_PUSH(draft->arena, &draft->manifests, manifests.items[i]);
-}
-
 static MUST_USE Status remove_added(Undo *undo, Draft *draft, Error *err) {
     const Head *head = undo->head;
     FileList *removed = ARENA_NEW(draft->arena, FileList, head->manifests.count);
@@ -243,7 +238,7 @@ static MUST_USE Status remove_added(Undo *undo, Draft *draft, Error *err) {
     TRY(removal_apply(undo->removal, removed, draft, err));
     g_auto(ManifestSink) sink = {.transaction = undo->transaction, .arena = draft->arena};
     TRY(manifest_sink_remove_all(&sink, file_list_of(all), err));
-    list_all(draft, sink.manifests);
+    draft_list(draft, sink.manifests);
     return SINTER_OK;
 }
 
@@ -251,13 +246,10 @@ static Status build(void *operation, Draft *draft, Error *err) {
     Undo *undo = operation;
     TRY(judge(undo, draft, err));
     TRY(remove_added(undo, draft, err));
-    list_all(draft, undo->data.manifests);
-    list_all(draft, undo->deletes.manifests);
-    Tally *total = head_total(undo->head, draft->arena);
-    tally_subtract(total, &draft->removed);
-    tally_add(total, &draft->added);
+    draft_list(draft, undo->data.manifests);
+    draft_list(draft, undo->deletes.manifests);
+    draft_count_total(draft, head_total(undo->head, draft->arena));
     draft->operation = "replace";
-    draft->total = total;
     // When a snapshot expires, Java's ExpireSnapshots deletes the files that it removed without looking
     // whether they came back. A tag keeps the compaction from expiring.
     draft->tag = undo->result->tag;

@@ -1,6 +1,7 @@
 #include "table/amend.h"
 
 #include "table/conflicts.h"
+#include "table/updates.h"
 
 enum { MAX_ATTEMPTS = 200, MAX_UNANSWERED = 3, MAX_JITTER_MS = 32, UNANSWERED_WAIT_MS = 200 };
 
@@ -44,20 +45,11 @@ Status table_amend(Table *table, AmendmentBuilder build, void *user, Error *err)
 }
 
 void amendment_of_properties(const Metadata *base, const json_t *wanted, json_t *updates) {
-    json_auto_t *removals = json_array(), *values = json_object();
-    const char *property;
+    json_auto_t *changes = json_object();
+    const char *key;
     json_t *value;
-    json_object_foreach((json_t *)base->properties, property, value) {
-        if (!json_object_get(wanted, property))
-            json_array_append_new(removals, json_string(property));
-    }
-    json_object_foreach((json_t *)wanted, property, value) {
-        if (!json_equal(value, json_object_get(base->properties, property)))
-            json_object_set(values, property, value);
-    }
-    if (json_array_size(removals))
-        json_array_append_new(updates,
-                              json_pack("{ss sO}", "action", "remove-properties", "removals", removals));
-    if (json_object_size(values))
-        json_array_append_new(updates, json_pack("{ss sO}", "action", "set-properties", "updates", values));
+    json_object_foreach((json_t *)base->properties, key, value)
+        json_object_set_new(changes, key, json_null());
+    json_object_update(changes, (json_t *)wanted);
+    updates_for_properties(base, changes, updates);
 }

@@ -78,11 +78,6 @@ static MUST_USE Status add_columns(const Append *self, Draft *draft, Error *err)
     return SINTER_OK;
 }
 
-static void list_all(Draft *draft, ManifestFiles manifests) {
-    for (size_t i = 0; i < manifests.count; i++)
-        VEC_PUSH(draft->arena, &draft->manifests, manifests.items[i]);
-}
-
 static MUST_USE Status list_batch(Append *self, NewFiles files, Draft *draft, Error *err) {
     uint64_t hash = 0;
     for (size_t i = 0; i < files.count; i++)
@@ -94,7 +89,7 @@ static MUST_USE Status list_batch(Append *self, NewFiles files, Draft *draft, Er
         self->tally = sink.tally;
         self->listed_hash = hash;
     }
-    list_all(draft, self->manifests);
+    draft_list(draft, self->manifests);
     tally_add(&draft->added, &self->tally);
     if (self->dedup)
         transaction_select(self->transaction, files.items, files.count);
@@ -144,9 +139,9 @@ static Status build(void *operation, Draft *draft, Error *err) {
     draft->operation = outcome.removed.count ? "overwrite" : "append";
     TRY(count_partitions(&outcome, draft, err));
     TRY(list_batch(self, outcome.batch, draft, err));
-    list_all(draft, outcome.added);
+    draft_list(draft, outcome.added);
     TRY(manifest_merge_apply(&self->merge, outcome.kept, draft, err));
-    list_all(draft, outcome.removals);
+    draft_list(draft, outcome.removals);
     FileTotals batch = self->tally.of[CONTENT_DATA];
     *self->result = (AppendResult){.snapshot_id = draft->snapshot_id,
                                    .rows_replaced = outcome.rows_replaced,

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "format/name_mapping.h"
+#include "table/updates.h"
 
 #include <inttypes.h>
 
@@ -48,6 +49,19 @@ static int64_t measure(const Tally *tally, Measure what) {
     case EQUALITY_DELETE_FILES: return tally->of[CONTENT_EQUALITY_DELETES].files;
     default: return tally->vectors;
     }
+}
+
+void draft_list(Draft *draft, ManifestFiles manifests) {
+    for (size_t i = 0; i < manifests.count; i++)
+        VEC_PUSH(draft->arena, &draft->manifests, manifests.items[i]);
+}
+
+void draft_count_total(Draft *draft, Tally *before) {
+    if (before) {
+        tally_subtract(before, &draft->removed);
+        tally_add(before, &draft->added);
+    }
+    draft->total = before;
 }
 
 // Negative if it cannot be known.
@@ -136,11 +150,7 @@ static MUST_USE Status change_schema(const Draft *draft, json_t *requirements, j
     TRY(schema_from_json(draft->arena, draft->schema, &next, err));
     TRY(name_mapping_after(draft->base, draft->arena, &next, &mapping, err));
     set_property(updates, NAME_MAPPING_PROPERTY, mapping);
-    json_array_append_new(requirements, json_pack("{ss si}", "type", "assert-current-schema-id",
-                                                  "current-schema-id", draft->base->schema->id));
-    json_array_append_new(requirements,
-                          json_pack("{ss sI}", "type", "assert-last-assigned-field-id",
-                                    "last-assigned-field-id", (json_int_t)draft->base->last_column_id));
+    require_same_schema(draft->base, requirements);
     json_array_insert_new(updates, 0, json_pack("{ss sO}", "action", "add-schema", "schema", draft->schema));
     json_array_insert_new(updates, 1, json_pack("{ss si}", "action", "set-current-schema", "schema-id", -1));
     return SINTER_OK;

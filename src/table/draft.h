@@ -27,6 +27,12 @@ typedef struct {
     int32_t redefined_schema_id;
 } Draft;
 
+// Appends to its manifests.
+void draft_list(Draft *draft, ManifestFiles manifests);
+// Sets `total` once `added` and `removed` are known. It takes over `before`, the parent's tally, which is
+// NULL if that was not counted.
+void draft_count_total(Draft *draft, Tally *before);
+
 // `described` has further entries for the summary. The commit lives in the draft's arena.
 MUST_USE Status draft_to_commit(const Draft *draft, const char *manifest_list, const json_t *described,
                                 int64_t now_ms, Commit *out, Error *err);

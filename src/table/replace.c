@@ -291,12 +291,7 @@ static Status build(void *operation, Draft *draft, Error *err) {
     TRY(write_manifests(self, &changes, draft, err));
     draft->operation = "replace";
     draft->changed_partitions = count_partitions(draft, &changes);
-    Tally *total = head_total(self->head, draft->arena);
-    if (total) {
-        tally_subtract(total, &draft->removed);
-        tally_add(total, &draft->added);
-    }
-    draft->total = total;
+    draft_count_total(draft, head_total(self->head, draft->arena));
     self->result = (ReplaceResult){REPLACE_FAILED, draft->snapshot_id, (int64_t)changes.dead_deletes.count,
                                    (int64_t)changes.new_deletes.count};
     return self->adapt ? self->adapt(self->adapt_user, draft, err) : SINTER_OK;

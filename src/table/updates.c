@@ -87,13 +87,17 @@ void updates_for_order(Arena *arena, const Metadata *base, SortOrder order, json
                                              is_new ? -1 : order.id));
 }
 
-void updates_for_schema(const Metadata *base, json_t *schema, json_t *requirements, json_t *updates) {
-    json_object_set_new(schema, "schema-id", json_integer(next_id(base, "schemas", "schema-id")));
+void require_same_schema(const Metadata *base, json_t *requirements) {
     json_array_append_new(requirements, json_pack("{ss si}", "type", "assert-current-schema-id",
                                                   "current-schema-id", base->schema->id));
     json_array_append_new(requirements,
                           json_pack("{ss sI}", "type", "assert-last-assigned-field-id",
                                     "last-assigned-field-id", (json_int_t)base->last_column_id));
+}
+
+void updates_for_schema(const Metadata *base, json_t *schema, json_t *requirements, json_t *updates) {
+    json_object_set_new(schema, "schema-id", json_integer(next_id(base, "schemas", "schema-id")));
+    require_same_schema(base, requirements);
     json_array_append_new(updates, json_pack("{ss sO}", "action", "add-schema", "schema", schema));
     json_array_append_new(updates, json_pack("{ss si}", "action", "set-current-schema", "schema-id", -1));
 }

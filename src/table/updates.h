@@ -14,5 +14,7 @@ MUST_USE Status updates_for_spec(Arena *arena, const Metadata *base, const Schem
                                  json_t *updates, Error *err);
 // The order has the id that sort_order_match gives.
 void updates_for_order(Arena *arena, const Metadata *base, SortOrder order, json_t *updates);
+// That no other commit has changed the schema.
+void require_same_schema(const Metadata *base, json_t *requirements);
 // Gives `schema` the next id.
 void updates_for_schema(const Metadata *base, json_t *schema, json_t *requirements, json_t *updates);

@@ -129,11 +129,6 @@ static MUST_USE Status check_table(const Changing *self, const Draft *draft, Err
 
 // ---- Manifests
 
-static void list_all(Draft *draft, ManifestFiles manifests) {
-    for (size_t i = 0; i < manifests.count; i++)
-        VEC_PUSH(draft->arena, &draft->manifests, manifests.items[i]);
-}
-
 static MUST_USE Status keep_the_rest(const Changing *self, const Attempt *attempt, ManifestFiles *out,
                                      Error *err) {
     Draft rest = {attempt->draft->arena};
@@ -190,11 +185,11 @@ static MUST_USE Status write_manifests(Changing *self, const Attempt *attempt, E
         TRY(manifest_sink_add_all(&additions, added[i].items, added[i].count, MANIFEST_INHERIT, err));
         TRY(manifest_sink_remove_all(&removals, removed[i], err));
     }
-    list_all(draft, additions.manifests);
-    list_all(draft, outcome.added);
+    draft_list(draft, additions.manifests);
+    draft_list(draft, outcome.added);
     TRY(manifest_merge_apply(&self->merge, outcome.kept, draft, err));
-    list_all(draft, removals.manifests);
-    list_all(draft, outcome.removals);
+    draft_list(draft, removals.manifests);
+    draft_list(draft, outcome.removals);
     tally_add(&draft->added, &additions.tally);
     tally_add(&draft->removed, &removals.tally);
     draft->changed_partitions = count_partitions(draft, added, removed);
@@ -206,12 +201,7 @@ static void describe(const Changing *self, Draft *draft) {
     bool adds = draft->added.of[CONTENT_DATA].files;
     bool removes = self->change->scope || self->change->edits.count || draft->removed.of[CONTENT_DATA].files;
     draft->operation = !adds ? "delete" : removes ? "overwrite" : "append";
-    Tally *total = head_total(self->head, draft->arena);
-    if (total) {
-        tally_subtract(total, &draft->removed);
-        tally_add(total, &draft->added);
-    }
-    draft->total = total;
+    draft_count_total(draft, head_total(self->head, draft->arena));
 }
 
 static Status build(void *operation, Draft *draft, Error *err) {
