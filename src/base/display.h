@@ -1,4 +1,4 @@
-// base/display.h: text for people at a terminal. Any thread may call; a Grid belongs to one at a time.
+// base/display.h: text for people at a terminal. Any thread may call.
 #pragma once
 #include "base/base.h"
 
@@ -13,18 +13,3 @@ const char *display_counted(Arena *arena, int64_t count, const char *noun); // "
 const char *display_size(Arena *arena, int64_t size_bytes);      // "812 B", "1.5 MB", in powers of 1024
 const char *display_duration(Arena *arena, int64_t duration_ms); // "40 ms", "2.5 s", "3 min 20 s"
 const char *display_span(Arena *arena, int64_t duration_ms);     // roughly: "40 s", "3 h", "12 days"
-
-// Aligned columns under a header.
-typedef struct Grid Grid;
-
-Grid *grid_new(void);
-void grid_free(Grid *grid);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grid, grid_free)
-
-// All the columns come first, then the cells, row by row. Both are copied and escaped.
-void grid_add_column(Grid *grid, const char *title, bool align_right);
-void grid_add_cell(Grid *grid, Str text);
-size_t grid_pending_bytes(const Grid *grid);
-// Appends the rows added since the last call, after the header if this is the first. Columns never narrow,
-// so a long listing can be written in parts.
-void grid_flush(Grid *grid, GString *out);

@@ -1,6 +1,7 @@
 #include "cli/render_fields.h"
 
 #include "base/display.h"
+#include "base/grid.h"
 
 // One of whole days is a setting, which people gave in days.
 static const char *duration_text(Arena *arena, int64_t duration_ms) {

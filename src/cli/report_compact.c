@@ -1,4 +1,5 @@
 #include "api/compact.h"
+#include "base/grid.h"
 #include "cli/report.h"
 
 enum { SHOWN_GROUPS = 20 };

@@ -1,4 +1,5 @@
 // The commands that look after many tables: health, plan, policy, maintain and cancel.
+#include "base/grid.h"
 #include "cli/report.h"
 
 enum { BAR_WIDTH = 30 };

@@ -1,76 +1,8 @@
-#include "format/codec.h"
 #include "format/metadata_edit.h"
-#include "format/metadata_folders.h"
-#include "store/location.h"
 
 #include <stdlib.h>
 
 enum { DEFAULT_VERSION = 2, DEFAULT_PREVIOUS_VERSIONS = 100 };
-
-#define PREVIOUS_VERSIONS_KEY "write.metadata.previous-versions-max"
-
-static MUST_USE Status assert_uuid(const Metadata *base, const json_t *requirement, Error *err) {
-    const char *uuid = json_string_value(json_object_get(requirement, "uuid"));
-    if (!uuid)
-        return FAIL(err, SINTER_INVALID, "assert-table-uuid has no valid \"uuid\"");
-    if (!base->uuid || g_ascii_strcasecmp(base->uuid, uuid) != 0)
-        return FAIL(err, SINTER_CONFLICT,
-                    "UUID does not match: the table was dropped, and another was created in its place");
-    return SINTER_OK;
-}
-
-static MUST_USE Status assert_ref(const Metadata *base, const json_t *requirement, Error *err) {
-    const char *name = json_string_value(json_object_get(requirement, "ref"));
-    const json_t *id = json_object_get(requirement, "snapshot-id");
-    if (!name || (id && !json_is_null(id) && !json_is_integer(id)))
-        return FAIL(err, SINTER_INVALID, "assert-ref-snapshot-id is malformed");
-    const SnapshotRef *ref = metadata_find_ref(base, name);
-    if (json_is_integer(id) ? !ref || ref->snapshot_id != json_integer_value(id) : ref != NULL)
-        return FAIL(err, SINTER_CONFLICT, "another commit moved '%s'", name);
-    return SINTER_OK;
-}
-
-static MUST_USE Status assert_number(const json_t *requirement, const char *key, const char *what,
-                                     int64_t actual, Error *err) {
-    const json_t *expected = json_object_get(requirement, key);
-    if (!json_is_integer(expected))
-        return FAIL(err, SINTER_INVALID, "a requirement has no valid \"%s\"", key);
-    if (json_integer_value(expected) != actual)
-        return FAIL(err, SINTER_CONFLICT,
-                    "%s changed: another commit made its id %" G_GINT64_FORMAT " in place of %lld", what,
-                    actual, json_integer_value(expected));
-    return SINTER_OK;
-}
-
-static MUST_USE Status check_requirement(const Metadata *base, const json_t *requirement, Error *err) {
-    const char *type = json_string_value(json_object_get(requirement, "type"));
-    if (!type)
-        return FAIL(err, SINTER_INVALID, "a requirement has no valid \"type\"");
-    if (strcmp(type, "assert-create") == 0)
-        return base ? FAIL(err, SINTER_CONFLICT, "the table exists already") : SINTER_OK;
-    if (!base)
-        return FAIL(err, SINTER_CONFLICT, "the table does not exist");
-    if (strcmp(type, "assert-table-uuid") == 0)
-        return assert_uuid(base, requirement, err);
-    if (strcmp(type, "assert-ref-snapshot-id") == 0)
-        return assert_ref(base, requirement, err);
-    if (strcmp(type, "assert-current-schema-id") == 0)
-        return assert_number(requirement, "current-schema-id", "current schema", base->schema->id, err);
-    if (strcmp(type, "assert-default-spec-id") == 0)
-        return assert_number(requirement, "default-spec-id", "default partition spec", base->spec->id, err);
-    if (strcmp(type, "assert-last-assigned-field-id") == 0)
-        return assert_number(requirement, "last-assigned-field-id", "last assigned field id",
-                             base->last_column_id, err);
-    if (strcmp(type, "assert-last-assigned-partition-id") == 0) {
-        const json_t *stated = json_present(base->tree, "last-partition-id");
-        return assert_number(requirement, "last-assigned-partition-id", "last assigned partition id",
-                             stated ? json_integer_value(stated) : metadata_last_partition_id(base), err);
-    }
-    if (strcmp(type, "assert-default-sort-order-id") == 0)
-        return assert_number(requirement, "default-sort-order-id", "default sort order",
-                             json_number_at(base->tree, "default-sort-order-id"), err);
-    return FAIL(err, SINTER_UNSUPPORTED, "the requirement %s is not supported", type);
-}
 
 // Java refuses a table whose times step back, and other writers' clocks may be ahead of ours.
 static int64_t latest_time_ms(const Metadata *base) {
@@ -206,7 +138,7 @@ static MUST_USE Status write_document(const MetadataEdit *edit, Buffer *out, Err
 static MUST_USE Status apply(const Metadata *base, const Commit *commit, const ApplyOptions *options,
                              Metadata **out, Error *err) {
     for (size_t i = 0; i < json_array_size(commit->requirements); i++)
-        TRY(check_requirement(base, json_array_get(commit->requirements, i), err));
+        TRY(metadata_check_requirement(base, json_array_get(commit->requirements, i), err));
     g_auto(MetadataEdit) edit = edit_begin(base, commit->updates, options->now_ms);
     for (size_t i = 0; i < json_array_size(commit->updates); i++)
         TRY(metadata_edit_update(&edit, json_array_get(commit->updates, i), err));
@@ -230,66 +162,4 @@ Status metadata_apply(const Metadata *base, const Commit *commit, const ApplyOpt
                       Error *err) {
     Status status = apply(base, commit, options, out, err);
     return status == SINTER_CORRUPT ? SINTER_INVALID : status; // the base was sound, so the updates are not
-}
-
-static MUST_USE Status choose_codec(const Metadata *metadata, Codec *out, Error *err) {
-    const char *name = metadata_property(metadata, "write.metadata.compression-codec");
-    *out = name && g_ascii_strcasecmp(name, "gzip") == 0 ? CODEC_GZIP : CODEC_NONE;
-    if (name && *out == CODEC_NONE && g_ascii_strcasecmp(name, "none") != 0)
-        return FAIL(err, SINTER_UNSUPPORTED,
-                    "the table property write.metadata.compression-codec is \"%s\"; it must be none or gzip",
-                    name);
-    return SINTER_OK;
-}
-
-Status metadata_check_writable(const Metadata *metadata, Error *err) {
-    if (metadata->format_version >= 3 && metadata->next_row_id < 0)
-        return FAIL(
-            err, SINTER_UNSUPPORTED,
-            "the table is in format version 3 but has no next-row-id, so a commit might use row ids twice");
-    Codec codec;
-    int64_t limit;
-    TRY(choose_codec(metadata, &codec, err));
-    return metadata_property_int(metadata, PREVIOUS_VERSIONS_KEY, 0, &limit, err);
-}
-
-const char *metadata_folder(const Metadata *metadata, Arena *arena) {
-    return metadata_folder_named_by(metadata, arena, "write.metadata.path")
-               ?: location_join(arena, metadata->location, "metadata");
-}
-
-Status metadata_encode(Metadata *metadata, const char *stem, Buffer *scratch, Str *out, Error *err) {
-    Codec codec;
-    TRY(choose_codec(metadata, &codec, err));
-    // Java tells the codec by the name.
-    metadata->file = arena_printf(metadata->arena, "%s%s.metadata.json", stem, codec ? ".gz" : "");
-    *out = metadata->text;
-    if (codec == CODEC_NONE)
-        return SINTER_OK;
-    g_autoptr(Codecs) codecs = codecs_new();
-    scratch->size = 0;
-    TRY(codec_compress(codecs, codec, 1, metadata->text, scratch, err));
-    *out = buffer_str(scratch);
-    return SINTER_OK;
-}
-
-void metadata_dropped_files(const Metadata *base, const Metadata *next, Arena *arena, MetadataFiles *out) {
-    if (!metadata_property_is_true(next, "write.metadata.delete-after-commit.enabled"))
-        return;
-    // Compared by name alone, so that another spelling of a file we need does not condemn it.
-    g_autoptr(GHashTable) needed = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(needed, (void *)location_name(next->file));
-    for (size_t i = 0; i < json_array_size(metadata_log(next)); i++)
-        if (metadata_logged_file(next, i))
-            g_hash_table_add(needed, (void *)location_name(metadata_logged_file(next, i)));
-
-    // A copied table still logs the files of its original, which are not ours to delete.
-    const char *folder = location_bare_path(location_join(arena, metadata_folder(next, arena), ""));
-    for (size_t i = 0; i < json_array_size(metadata_log(base)); i++) {
-        const char *file = metadata_logged_file(base, i);
-        if (file && g_str_has_prefix(location_bare_path(file), folder) &&
-            strstr(location_name(file), ".metadata.json") &&
-            !g_hash_table_contains(needed, location_name(file)))
-            VEC_PUSH(arena, out, file);
-    }
 }

@@ -4,6 +4,8 @@
 #include "format/json_shape.h"
 #include "format/metadata_apply.h"
 
+#define PREVIOUS_VERSIONS_KEY "write.metadata.previous-versions-max"
+
 typedef enum { DEFINITION_SCHEMA, DEFINITION_SPEC, DEFINITION_ORDER, DEFINITION_KINDS } DefinitionKind;
 
 typedef struct {
@@ -23,6 +25,10 @@ typedef struct {
 static inline int metadata_edit_version(const MetadataEdit *edit) {
     return (int)json_number_at(edit->tree, "format-version");
 }
+
+// metadata_requirements.c
+// `base` is NULL for a table that does not exist.
+MUST_USE Status metadata_check_requirement(const Metadata *base, const json_t *requirement, Error *err);
 
 // metadata_updates.c
 // The object or array under `key`, made if absent, and never shared with the base.

@@ -72,3 +72,49 @@ Status creation_check_name(Catalog *catalog, TableName name, Error *err) {
         return FAIL(err, SINTER_EXISTS, "the table exists already");
     return status == SINTER_NOT_FOUND ? SINTER_OK : status;
 }
+
+json_t *creation_updates(const TableDefinition *definition, const char *uuid, const char *location) {
+    json_auto_t *no_fields = json_array(), *no_properties = json_object();
+    const json_t *fields = definition->partition_fields ? definition->partition_fields : no_fields;
+    const json_t *order = definition->sort_fields ? definition->sort_fields : no_fields;
+    // clang-format off
+    json_t *updates = json_pack("[{ss ss} {ss si} {ss sO} {ss si} {ss s{si sO}} {ss si} {ss s{si sO}} {ss si} {ss sO}]",
+        "action", "assign-uuid", "uuid", uuid,
+        "action", "upgrade-format-version", "format-version", definition->format_version ?: 2,
+        "action", "add-schema", "schema", definition->schema,
+        "action", "set-current-schema", "schema-id", -1,
+        "action", "add-spec", "spec", "spec-id", 0, "fields", fields,
+        "action", "set-default-spec", "spec-id", -1,
+        "action", "add-sort-order", "sort-order", "order-id", json_array_size(order) > 0, "fields", order,
+        "action", "set-default-sort-order", "sort-order-id", -1,
+        "action", "set-properties", "updates", definition->properties ?: no_properties);
+    // clang-format on
+    if (location &&
+        json_array_append_new(updates, json_pack("{ss ss}", "action", "set-location", "location", location)))
+        g_clear_pointer(&updates, json_decref);
+    return updates;
+}
+
+Status table_preview(Context *context, const TableDefinition *definition, Metadata **out, Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    json_auto_t *updates = creation_updates(definition, context_uuid(context, scratch), definition->location);
+    if (!updates)
+        return FAIL(err, SINTER_INVALID, "the table's location, %s, is not UTF-8", definition->location);
+    return metadata_apply(NULL, &(Commit){.updates = updates},
+                          &(ApplyOptions){context->budget, context_now_ms(context)}, out, err);
+}
+
+Status table_create(Catalog *catalog, TableName name, const TableDefinition *definition, Table **out,
+                    Error *err) {
+    g_autoptr(Arena) scratch = arena_new();
+    const char *location = definition->location;
+    if (!location)
+        TRY(catalog_new_location(catalog, scratch, name, &location, err));
+    json_auto_t *updates =
+        creation_updates(definition, context_uuid(catalog_context(catalog), scratch), location);
+    if (!updates)
+        return FAIL(err, SINTER_INVALID, "the table's location, %s, is not UTF-8", location);
+    g_autoptr(Metadata) first = NULL;
+    TRY(catalog_commit(catalog, name, NULL, &(Commit){.updates = updates}, &first, err));
+    return table_load(catalog, name, out, err);
+}

@@ -1,4 +1,5 @@
-// table/creation.h: what is checked before a table is made. The catalog's thread only.
+// table/creation.h: what is checked before a table is made, and the commit that makes it. The catalog's
+// thread only.
 #pragma once
 #include "table/table.h"
 

@@ -42,6 +42,8 @@ typedef struct {
     };
 } LiveFile;
 
+// Copies what it needs of `entry`, and borrows `partition`. Its `manifest` is 0.
+LiveFile live_file_of_entry(Arena *arena, const ManifestEntry *entry, const Partition *partition);
 // What the manifest has for a file, less its column metrics and key. Borrows from `file`.
 DataFile live_file_describe(const LiveFile *file);
 

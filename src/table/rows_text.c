@@ -1,6 +1,6 @@
 #include "table/rows_text.h"
 
-#include "base/display.h"
+#include "base/grid.h"
 #include "format/text/csv_record.h"
 #include "format/text/datum.h"
 #include "format/variant.h"

@@ -62,6 +62,13 @@ static inline Candidates candidates_between(Candidates files, size_t first, size
     return (Candidates){files.items + first, end - first};
 }
 
+// ---- order.c
+
+// Sets the plan's `order`, if the options or the table ask for one.
+MUST_USE Status choose_order(Planner *planner, Error *err);
+// Then sets its `contract`, and refuses an order that would break that.
+MUST_USE Status follow_contract(Planner *planner, Error *err);
+
 // ---- groups.c
 
 // Where a group may end, if that does the result no harm.

@@ -101,19 +101,8 @@ static Status consider(void *user, const ManifestEntry *entry, Error *err) {
     Arena *arena = reading->self->memory->arena;
     Partition *partition = ARENA_NEW(arena, Partition, 1);
     *partition = (Partition){reading->spec, partition_copy(arena, reading->spec, file->partition)};
-    int64_t order_id = file->sort_order_id.present ? file->sort_order_id.value : 0;
-    LiveFile live = {.location = arena_strdup(arena, file->location),
-                     .partition = partition,
-                     .size_bytes = file->metrics.file_size_bytes,
-                     .record_count = file->metrics.record_count,
-                     .snapshot_id = entry->snapshot_id,
-                     .sequence_number = entry->sequence_number,
-                     .file_sequence_number = entry->file_sequence_number,
-                     .format = file->format,
-                     .encrypted = file->key_metadata.size > 0,
-                     .first_row_id = file->first_row_id,
-                     .sort_order_id = order_id == (int32_t)order_id ? (int32_t)order_id : 0};
-    VEC_PUSH(arena, &reading->out->found, (Sighting){live, times_of(reading->self, file)});
+    VEC_PUSH(arena, &reading->out->found,
+             (Sighting){live_file_of_entry(arena, entry, partition), times_of(reading->self, file)});
     TRY(charged_arena_settle(reading->self->memory, err), "the list of files that the batch overlaps");
     return SINTER_OK;
 }
