@@ -79,6 +79,12 @@ Status manifests_of_snapshot(const Table *table, Arena *arena, const Snapshot *s
     return manifests_of_list(table, arena, snapshot, buffer_str(&avro), NULL, out, err);
 }
 
+// Row ids are handed out by the list's counts, so one that is too low would give two rows the same id.
+static bool awaits_row_ids(const Table *table, const ManifestFile *manifest) {
+    return table->metadata->format_version >= 3 && manifest->content == MANIFEST_DATA &&
+           !manifest->first_row_id.present && manifest->sequence_number != MANIFEST_INHERIT;
+}
+
 Status manifests_complete(const Table *table, ManifestFiles manifests, Error *err) {
     g_auto(Buffer) avro = {.budget = table->context->budget};
     g_autoptr(ManifestReader) reader = manifest_reader_new(avro.budget);
@@ -86,7 +92,8 @@ Status manifests_complete(const Table *table, ManifestFiles manifests, Error *er
     ManifestQueue queue = {0};
     for (size_t i = 0; i < manifests.count; i++)
         if (!manifest_file_has_counts(&manifests.items[i]) ||
-            manifests.items[i].added_snapshot_id == MANIFEST_INHERIT)
+            manifests.items[i].added_snapshot_id == MANIFEST_INHERIT ||
+            awaits_row_ids(table, &manifests.items[i]))
             VEC_PUSH(scratch, &queue, &manifests.items[i]);
     g_autoptr(ReadAhead) ahead = manifests_read_ahead(table, &queue);
     for (size_t i = 0; i < queue.count; i++) {

@@ -30,6 +30,7 @@ from support.tables import (
     make_table,
     read,
 )
+from support.upkeep import edited_avro
 
 START = dt.datetime(2026, 1, 1, tzinfo=dt.UTC)
 SCHEMA = pa.schema([("id", pa.int64()), ("ts", pa.timestamp("us", "UTC")), ("k", pa.string())])
@@ -168,6 +169,18 @@ def test_only_the_flag_raises_the_format_version(sinter, catalog):
     assert (ids(table), table.format_version) == (list(range(15)), 3)
     sinter("check", NAME, "--deep")
     assert "no way back" in sinter("upgrade", NAME, "--format-version", 2, status=2).stderr
+
+
+def test_row_ids_are_unique_though_the_old_list_miscounts(sinter, catalog):
+    table = make_table(catalog, simple_batches(2, 5))
+    with edited_avro(table.current_snapshot().manifest_list) as manifests:
+        for manifest in manifests:
+            manifest["added_rows_count"] = 1
+    sinter("upgrade", NAME, "--format-version", 3, "--no-compact")
+    pq.write_table(simple_batches(3, 5)[2], sinter.folder / "more.parquet")
+    sinter("append", NAME, "more.parquet")
+    row_ids = [row["_row_id"] for row in sinter.json("scan", NAME, "--columns", "_row_id")]
+    assert sorted(row_ids) == list(range(15))
 
 
 def test_a_timelake_table_stays_timelakes(sinter, tmp_path):
