@@ -23,7 +23,7 @@ typedef struct Spare {
 struct Budget {
     size_t limit_bytes;
     GMutex lock;
-    size_t used_bytes, peak_bytes, spare_bytes;
+    size_t used_bytes, spare_bytes;
     Spare *spares[CLASS_COUNT];
 };
 
@@ -75,11 +75,6 @@ size_t budget_used_bytes(Budget *budget) {
     return budget->used_bytes;
 }
 
-size_t budget_peak_bytes(Budget *budget) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
-    return budget->peak_bytes;
-}
-
 void budget_trim(Budget *budget, size_t kept_bytes) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&budget->lock);
     trim_spares(budget, kept_bytes);
@@ -94,7 +89,6 @@ static MUST_USE Status reserve_locked(Budget *budget, size_t size_bytes, Error *
             (double)size_bytes / mb, (double)budget->used_bytes / mb, (double)budget->limit_bytes / mb);
     }
     budget->used_bytes += size_bytes;
-    budget->peak_bytes = MAX(budget->peak_bytes, budget->used_bytes);
     trim_spares(budget, budget->limit_bytes - budget->used_bytes);
     return SINTER_OK;
 }

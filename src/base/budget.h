@@ -10,7 +10,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Budget, budget_free)
 
 size_t budget_limit_bytes(const Budget *budget);
 size_t budget_used_bytes(Budget *budget);
-size_t budget_peak_bytes(Budget *budget);
 // Gives the system all but this much of what is kept for reuse.
 void budget_trim(Budget *budget, size_t kept_bytes);
 
