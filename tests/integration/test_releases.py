@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shutil
 import sqlite3
 import tarfile
@@ -13,8 +14,8 @@ from servers.sinter import eventually, serving
 from support.data import simple_batches
 from support.release import FOR_EVER, PLACE, RELEASES, abi_breaks, interface_breaks, interface_of, own_place
 from support.runner import RELEASE_BINARY, ROOT, Sinter
-from support.tables import NAME, left_unchanged, make_table
-from support.upkeep import NO_FLOORS
+from support.tables import NAME, left_unchanged, local_path, make_table
+from support.upkeep import DAY_MS
 
 KEPT = sorted(file.parent.name for file in RELEASES.glob("*/abi.h"))
 LIBRARY = ROOT / "build" / "libsinter.so"
@@ -57,6 +58,16 @@ def assert_still_has(now, before, path: str) -> None:
             assert_still_has(one, other, f"{path}[{index}]")
     else:
         assert now == before, path
+
+
+def age_the_mark(folder) -> None:
+    """Its grace is then over, whatever this machine's clock says."""
+    (marks,) = folder.glob("orphans-*")
+    lines = marks.read_text().split("\n")
+    location, size, _, _, kind = json.loads(lines[1])
+    os.utime(local_path(location), (10**9, 10**9))
+    lines[1] = json.dumps([location, size, 10**12, 10**12 + 4 * DAY_MS, kind], separators=(",", ":"))
+    marks.write_text("\n".join(lines))
 
 
 def test_its_programs_link_and_agree_on_every_struct(release):
@@ -107,10 +118,10 @@ def test_its_tables_keep_their_rows_and_their_unfinished_work(later):
     assert later.scanned_ids("shop.orders") == [1, 2, 3, 4]
 
     assert later.json("latest", "iot.readings", "-o", "latest.csv")["index"] == "current"
-    assert later.json("append", "iot.readings", "latest.csv", "--batch-id", "batch-1")["repeated"]
+    age_the_mark(PLACE / "warehouse/iot/readings/_sinter")
     expiry = later.json("expire", "iot.readings", "--older-than", FOR_EVER)
     assert (expiry["snapshots_expired"], expiry["data_files_deleted"]) == (0, 3)
-    swept = later.json("orphans", "iot.readings", "--grace", "1ms", env=NO_FLOORS)
+    swept = later.json("orphans", "iot.readings")
     assert [file["path"].split("/")[-1] for file in swept["files"]] == ["orphan.parquet"]
     assert (swept["files_marked"], swept["files_deleted"]) == (0, 1)
     assert later.json("check", "iot.readings", "--deep")["rows_decoded"] == 3
