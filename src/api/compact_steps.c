@@ -2,6 +2,7 @@
 
 #include "api/output_file.h"
 #include "api/result.h"
+#include "base/json_load.h"
 #include "maintain/compact_split.h"
 #include "store/location.h"
 #include "table/in_arena.h"
@@ -40,9 +41,13 @@ static MUST_USE Status save(sinter_lake *lake, const char *location, const json_
 }
 
 static MUST_USE Status parse(const ReadRequest *file, bool is_plan, json_t *list, Error *err) {
-    json_t *document = file->file_size_bytes > file->whole_limit_bytes
-                           ? NULL
-                           : json_loadb((const char *)file->into->data, file->into->size, 0, NULL);
+    if (file->file_size_bytes > file->whole_limit_bytes)
+        return FAIL(err, SINTER_INVALID, "%s is not a %s: those have at most %" G_GINT64_FORMAT " bytes",
+                    file->location, is_plan ? "plan" : "result", file->whole_limit_bytes);
+    json_error_t problem;
+    json_t *document = json_load_bounded(buffer_str(file->into), 0, &problem);
+    if (!document && strcmp(problem.text, JSON_TOO_LARGE) == 0)
+        return FAIL(err, SINTER_INVALID, "%s: %s", file->location, JSON_TOO_LARGE);
     json_array_append_new(list, document);
     TRY((is_plan ? split_check_plan : split_check_result)(document, err), "%s", file->location);
     return SINTER_OK;

@@ -3,6 +3,7 @@
 
 #include "api/result.h"
 #include "api/worker.h"
+#include "base/json_load.h"
 #include "catalog/driver.h"
 #include "table/in_arena.h"
 
@@ -169,7 +170,7 @@ Status parameters_parse(const Operation *operation, Arena *arena, const char *te
     if (strnlen(text, MAX_PARAMETERS_BYTES) == MAX_PARAMETERS_BYTES)
         return FAIL(err, SINTER_INVALID, "%s: the parameters pass the limit of 16MB", operation->name);
     json_error_t problem;
-    *out = json_in_arena(arena, json_loads(text, JSON_REJECT_DUPLICATES, &problem));
+    *out = json_in_arena(arena, json_load_bounded(str_of(text), JSON_REJECT_DUPLICATES, &problem));
     if (!json_is_object(*out))
         return FAIL(err, SINTER_INVALID, "%s: the parameters are not a JSON object%s%s", operation->name,
                     *out ? "" : ": ", *out ? "" : problem.text);

@@ -4,7 +4,7 @@
 
 #include "archive/conversion.h"
 #include "archive/job.h"
-#include "base/json.h"
+#include "base/json_load.h"
 #include "base/varint.h"
 #include "format/codec.h"
 
@@ -35,7 +35,7 @@ static bool is_list_of_text(const json_t *list) {
 }
 
 Status journal_read(Arena *arena, Str text, JournalEntry *out, Error *err) {
-    const json_t *object = json_in_arena(arena, json_loadb((const char *)text.data, text.size, 0, NULL));
+    const json_t *object = json_in_arena(arena, json_load_bounded(text, 0, NULL));
     if (json_number_at(object, "version") > JOURNAL_VERSION)
         return FAIL(err, SINTER_UNSUPPORTED, "a later version of Sinter wrote the job's checkpoint. Upgrade");
     *out = (JournalEntry){

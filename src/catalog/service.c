@@ -1,5 +1,6 @@
 #include "catalog/service.h"
 
+#include "base/json_load.h"
 #include "format/metadata_text.h"
 #include "net/aws/services.h"
 
@@ -59,15 +60,27 @@ Answer service_read_answer(Arena *arena, Str body) {
     json_t *members = json_in_arena(arena, json_object());
     Answer answer = {members};
     JsonCursor cursor = json_cursor(body);
+    size_t tree_bytes = 0;
     json_cursor_enter(&cursor, '{');
     for (Str key; json_cursor_next_member(&cursor, &key);) {
         Str text = json_cursor_skip(&cursor);
-        if (str_is(key, "metadata"))
+        if (str_is(key, "metadata")) {
             answer.metadata = text;
-        else if (json_object_set_new(members, arena_text(arena, key),
-                                     json_loadb((const char *)text.data, text.size, JSON_DECODE_ANY, NULL)))
+            continue;
+        }
+        if (cursor.failed)
+            break;
+        const uint8_t *quote = key.data - 1;
+        tree_bytes += json_tree_bytes((Str){quote, (size_t)(cursor.at - quote)});
+        if (tree_bytes > (size_t)JSON_MAX_TREE_MB << 20)
+            return (Answer){.excess = JSON_TOO_LARGE};
+        if (json_object_set_new(members, arena_text(arena, key),
+                                json_loadb((const char *)text.data, text.size, JSON_DECODE_ANY, NULL)))
             return (Answer){0};
     }
+    if (cursor.depth > JSON_TEXT_MAX_DEPTH)
+        return (Answer){.excess =
+                            arena_printf(arena, "its JSON nests more than %d deep", JSON_TEXT_MAX_DEPTH)};
     return json_cursor_finish(&cursor) ? answer : (Answer){0};
 }
 
@@ -94,13 +107,13 @@ static const char *amazon_type(Arena *arena, const json_t *body, Properties head
 }
 
 Refusal service_read_refusal(Arena *arena, const HttpReply *reply, const char *const *secrets) {
-    const json_t *body = service_read_answer(arena, reply->body).members;
-    const json_t *error = json_object_get(body, "error");
+    Answer answer = service_read_answer(arena, reply->body);
+    const json_t *body = answer.members, *error = json_object_get(body, "error");
     const char *type =
         json_text_at(error, "type") ?: amazon_type(arena, body, reply->headers) ?: json_string_value(error);
     const char *message = json_text_at(error, "message") ?: json_text_at(body, "error_description");
     if (!message)
-        message = json_text_at(body, "message") ?: json_text_at(body, "Message");
+        message = json_text_at(body, "message") ?: json_text_at(body, "Message") ?: answer.excess;
     return (Refusal){reply->status, quotable(arena, type, secrets), quotable(arena, message, secrets)};
 }
 

@@ -25,6 +25,7 @@ Namespaces service_namespaces(Arena *arena, Properties properties);
 typedef struct {
     const json_t *members; // all but "metadata"; NULL if the body is not a JSON object
     Str metadata;          // that member's text, which can be large, pointing into the body
+    const char *excess;    // the limit that the body passes, or NULL
 } Answer;
 
 Answer service_read_answer(Arena *arena, Str body);

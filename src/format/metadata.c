@@ -1,6 +1,7 @@
 #include "format/metadata.h"
 
-#include "base/json.h"
+#include "base/budget_room.h"
+#include "base/json_load.h"
 #include "base/suggest.h"
 #include "format/metrics.h"
 #include "format/name_mapping.h"
@@ -128,7 +129,9 @@ Status metadata_name_mapping(const Metadata *metadata, Arena *arena, const NameM
     const char *text = metadata_property(metadata, NAME_MAPPING_PROPERTY);
     *out = NULL;
     if (text)
-        TRY(name_mapping_parse(arena, text, out, err), "the table property " NAME_MAPPING_PROPERTY);
+        TRY(budget_check_room(metadata->storage.budget, json_tree_bytes(str_of(text)), err)
+                ?: name_mapping_parse(arena, text, out, err),
+            "the table property " NAME_MAPPING_PROPERTY);
     return SINTER_OK;
 }
 

@@ -1,4 +1,5 @@
-#include "base/json.h"
+#include "base/budget_room.h"
+#include "base/json_load.h"
 #include "format/codec.h"
 #include "format/metadata.h"
 #include "format/metadata_text.h"
@@ -7,8 +8,19 @@
 
 enum {
     NEWEST_READ_VERSION = 3,
-    TREE_BYTES_PER_TEXT_BYTE = 12, // what Jansson takes for a typical schema
+    SMALL_SNAPSHOT_BYTES = 16 * 1024, // too small for its tree to be worth weighing
 };
+
+static MUST_USE Status charge(Metadata *metadata, size_t size_bytes, Error *err) {
+    if (size_bytes)
+        TRY(budget_reserve(metadata->storage.budget, size_bytes, err));
+    metadata->reserved_bytes += size_bytes;
+    return SINTER_OK;
+}
+
+static MUST_USE Status charge_growth(Metadata *metadata, size_t earlier_arena_bytes, Error *err) {
+    return charge(metadata, arena_size_bytes(metadata->arena) - earlier_arena_bytes, err);
+}
 
 static MUST_USE Status check_syntax(const JsonCursor *cursor, Str document, Error *err) {
     REQUIRE(cursor->depth <= JSON_TEXT_MAX_DEPTH, "its JSON nests more than %d deep", JSON_TEXT_MAX_DEPTH);
@@ -63,6 +75,10 @@ static MUST_USE Status add_snapshot(Metadata *metadata, const SnapshotText *text
                 (snapshot.manifest_list || text->manifest_list.size == 0),
             "snapshot %" PRId64 " has a missing or malformed field", snapshot.id);
     snapshot.schema_id = (int32_t)schema_id;
+    // It is made a tree only when it is needed, by calls that cannot fail.
+    if (text->text.size > SMALL_SNAPSHOT_BYTES)
+        TRY(budget_check_room(metadata->storage.budget, json_tree_bytes(text->text), err),
+            "snapshot %" PRId64, snapshot.id);
     VEC_PUSH(metadata->arena, &metadata->snapshots, snapshot);
     return SINTER_OK;
 }
@@ -83,8 +99,10 @@ static MUST_USE Status scan_list(Metadata *metadata, JsonCursor *cursor,
     json_cursor_enter(cursor, '[');
     while (json_cursor_next_element(cursor)) {
         SnapshotText text = scan_snapshot(cursor);
+        size_t arena_bytes = arena_size_bytes(metadata->arena);
         if (!cursor->failed)
             TRY(add(metadata, &text, err));
+        TRY(charge_growth(metadata, arena_bytes, err));
     }
     return SINTER_OK;
 }
@@ -114,9 +132,7 @@ static MUST_USE Status scan_document(Metadata *metadata, Buffer *rest, Error *er
 static MUST_USE Status read_tree(Metadata *metadata, Error *err) {
     g_auto(Buffer) rest = {.budget = metadata->storage.budget};
     TRY(scan_document(metadata, &rest, err));
-    size_t size_bytes = arena_size_bytes(metadata->arena) + rest.size * TREE_BYTES_PER_TEXT_BYTE;
-    TRY(budget_reserve(rest.budget, size_bytes, err));
-    metadata->reserved_bytes = size_bytes;
+    TRY(charge(metadata, json_tree_bytes(buffer_str(&rest)), err));
 
     json_error_t fault;
     json_t *tree = json_loadb((const char *)rest.data, rest.size, JSON_ALLOW_NUL, &fault);
@@ -177,9 +193,10 @@ static MUST_USE Status read_properties(Metadata *metadata, Error *err) {
 
 static MUST_USE Status add_schema(Metadata *metadata, const json_t *json, Error *err) {
     Schema schema;
+    size_t arena_bytes = arena_size_bytes(metadata->arena);
     TRY(schema_from_json(metadata->arena, json, &schema, err), "its schema");
     VEC_PUSH(metadata->arena, &metadata->schemas, schema);
-    return SINTER_OK;
+    return charge_growth(metadata, arena_bytes, err);
 }
 
 // Version 1 may have only "schema", or a list without saying which of it is current.

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { MAX_NAMES_MB = 16 }; // a name is repeated in the full name of each field beneath it
+
 typedef struct SchemaName {
     const char *folded;
     const SchemaColumn *column;
@@ -13,7 +15,7 @@ typedef struct SchemaName {
 typedef struct {
     Arena *arena;
     SchemaColumn *columns;
-    size_t count;
+    size_t count, names_bytes;
 } Walk;
 
 static size_t count_fields(const Type *type) {
@@ -37,6 +39,10 @@ static Status list_columns(Walk *walk, const Type *type, const SchemaColumn *par
         if (strlen(column->path) > SCHEMA_MAX_PATH_BYTES)
             return FAIL(err, SINTER_UNSUPPORTED, "the full name of field %d is longer than %d bytes",
                         field->id, SCHEMA_MAX_PATH_BYTES);
+        walk->names_bytes += strlen(column->path);
+        if (walk->names_bytes > MAX_NAMES_MB << 20)
+            return FAIL(err, SINTER_UNSUPPORTED, "the full names of its fields add up to more than %d MB",
+                        MAX_NAMES_MB);
         TRY(list_columns(walk, &field->type, column, err));
     }
     return SINTER_OK;
@@ -48,7 +54,8 @@ static const char *fold_case(Arena *arena, const char *name) {
         at++;
     if (!*at || !g_utf8_validate(name, -1, NULL))
         return name;
-    return arena_defer(arena, g_utf8_casefold(name, -1), g_free);
+    g_autofree char *folded = g_utf8_casefold(name, -1);
+    return arena_strdup(arena, folded);
 }
 
 static int compare_ids(const void *a, const void *b) {

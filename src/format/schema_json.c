@@ -1,4 +1,5 @@
 // Schemas and name mappings to and from JSON.
+#include "base/json_load.h"
 #include "format/json_member.h"
 #include "format/value.h"
 
@@ -149,7 +150,7 @@ Status schema_from_json(Arena *arena, const json_t *json, Schema *out, Error *er
 
 Status schema_parse(Arena *arena, const char *text, Schema *out, Error *err) {
     json_error_t problem;
-    json_auto_t *json = json_loads(text, JSON_ALLOW_NUL, &problem);
+    json_auto_t *json = json_load_bounded(str_of(text), JSON_ALLOW_NUL, &problem);
     REQUIRE(json, "the schema is not JSON: %s", problem.text);
     return schema_from_json(arena, json, out, err);
 }
@@ -228,7 +229,7 @@ static Status read_mapped_fields(Arena *arena, const json_t *list, int depth, Na
 
 Status name_mapping_parse(Arena *arena, const char *text, const NameMapping **out, Error *err) {
     json_error_t problem;
-    json_auto_t *json = json_loads(text, 0, &problem);
+    json_auto_t *json = json_load_bounded(str_of(text), 0, &problem);
     REQUIRE(json, "the name mapping is not JSON: %s", problem.text);
     NameMapping *root = ARENA_NEW(arena, NameMapping, 1);
     root->field_id = -1;

@@ -1,3 +1,4 @@
+#include "base/json_load.h"
 #include "format/schema_intake.h"
 #include "format/view_edit.h"
 
@@ -66,7 +67,7 @@ Status view_check(const json_t *view, Error *err) {
 
 Status view_parse(Arena *arena, Str text, json_t **out, Error *err) {
     json_error_t fault;
-    json_t *view = json_in_arena(arena, json_loadb((const char *)text.data, text.size, 0, &fault));
+    json_t *view = json_in_arena(arena, json_load_bounded(text, 0, &fault));
     if (!view)
         return FAIL(err, SINTER_INVALID, "the view's metadata is not JSON: %s", fault.text);
     TRY(view_check(view, err), "the view's metadata");

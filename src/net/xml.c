@@ -1,12 +1,13 @@
 #include "net/xml.h"
 
-enum { MAX_DEPTH = 64 };
+enum { MAX_DEPTH = 64, MAX_ELEMENTS = 500000 };
 
 typedef struct {
     Arena *arena;
     XmlNode *open[MAX_DEPTH + 1], *last_child[MAX_DEPTH + 1]; // the first of each is the document's
-    size_t text_start[MAX_DEPTH + 1], depth;
+    size_t text_start[MAX_DEPTH + 1], depth, count;
     GString *text; // of all the open elements, one after another
+    bool is_too_large;
 } Builder;
 
 static void on_start(G_GNUC_UNUSED GMarkupParseContext *parser, const char *name,
@@ -14,8 +15,9 @@ static void on_start(G_GNUC_UNUSED GMarkupParseContext *parser, const char *name
                      void *user, GError **error) {
     Builder *builder = user;
     size_t depth = builder->depth;
-    if (depth == MAX_DEPTH) {
-        g_set_error(error, G_MARKUP_ERROR, G_MARKUP_ERROR_PARSE, "it is nested over %d deep", MAX_DEPTH);
+    if (depth == MAX_DEPTH || ++builder->count > MAX_ELEMENTS) {
+        builder->is_too_large = true;
+        g_set_error_literal(error, G_MARKUP_ERROR, G_MARKUP_ERROR_PARSE, "");
         return;
     }
     XmlNode *node = ARENA_NEW(builder->arena, XmlNode, 1);
@@ -53,9 +55,13 @@ Status xml_parse(Arena *arena, Str text, const XmlNode **out, Error *err) {
     g_autoptr(GMarkupParseContext) parser =
         g_markup_parse_context_new(&EVENTS, G_MARKUP_TREAT_CDATA_AS_TEXT, &builder, NULL);
     g_autoptr(GError) error = NULL;
-    REQUIRE(g_markup_parse_context_parse(parser, (const char *)text.data, (gssize)text.size, &error) &&
-                g_markup_parse_context_end_parse(parser, &error),
-            "malformed XML: %s", error->message);
+    bool is_sound =
+        g_markup_parse_context_parse(parser, (const char *)text.data, (gssize)text.size, &error) &&
+        g_markup_parse_context_end_parse(parser, &error);
+    if (builder.is_too_large)
+        return FAIL(err, SINTER_UNSUPPORTED, "XML of more than %d levels or %d elements", MAX_DEPTH,
+                    MAX_ELEMENTS);
+    REQUIRE(is_sound, "malformed XML: %s", error->message);
     REQUIRE(document.first_child && !document.first_child->next, "malformed XML: it needs one root element");
     *out = document.first_child;
     return SINTER_OK;

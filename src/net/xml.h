@@ -8,7 +8,8 @@ typedef struct XmlNode {
     const struct XmlNode *first_child, *next;
 } XmlNode;
 
-// `*out` is the root element. Anything malformed, cut short or nested more than 64 deep is SINTER_CORRUPT.
+// `*out` is the root element. Anything malformed or cut short is SINTER_CORRUPT, and too many levels or
+// elements are SINTER_UNSUPPORTED.
 MUST_USE Status xml_parse(Arena *arena, Str text, const XmlNode **out, Error *err);
 // The first child with this name, and its text. Each gives NULL if there is none or `parent` is NULL.
 const XmlNode *xml_child(const XmlNode *parent, const char *name);

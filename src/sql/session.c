@@ -1,5 +1,6 @@
 #include "sql/session.h"
 
+#include "base/budget_room.h"
 #include "sql/engine/engine.h"
 #include "sql/engine/pitfalls.h"
 #include "sql/statements.h"
@@ -84,11 +85,25 @@ void sql_end_statement(SqlSession *session) {
     arena_reset(session->statement_arena);
 }
 
+// The array of tokens doubles as it grows, in an arena that keeps each earlier copy.
+static MUST_USE Status check_room_for_tokens(SqlSession *session, const char *at, Error *err) {
+    size_t count = 0;
+    for (Token token = sql_token_scan(at);
+         token.kind != TOKEN_END && token.kind != TOKEN_UNCLOSED && !(count && token_is(token, ";"));
+         token = sql_token_scan(token.end))
+        count += !token_is(token, ";");
+    size_t size_bytes = (sizeof(Token) * 2) << g_bit_storage(count);
+    TRY(budget_check_room(session->context->budget, size_bytes, err), "a statement of %zu words and marks",
+        count);
+    return SINTER_OK;
+}
+
 Status sql_run_next(SqlSession *session, const Script *script, const char **at, SqlResult *out, Error *err) {
     Arena *arena = session->statement_arena;
     sql_end_statement(session);
     *out = (SqlResult){.rows_changed = COUNT_UNKNOWN, .snapshot_id = NO_SNAPSHOT};
     Parser *parser = ARENA_NEW(arena, Parser, 1);
+    TRY(check_room_for_tokens(session, *at, err));
     TRY(parser_start(arena, script, at, parser, err));
     if (parser_is_done(parser))
         return SINTER_OK;

@@ -1,6 +1,7 @@
 #include "table/rows_text.h"
 
 #include "base/grid.h"
+#include "base/json_load.h"
 #include "format/text/csv_record.h"
 #include "format/text/datum.h"
 #include "format/variant.h"
@@ -9,6 +10,7 @@
 
 // A table's columns are sized by the rows of its first part, so that part is the larger.
 enum { PART_BYTES = 64 * 1024, TABLE_PART_BYTES = 1024 * 1024 };
+enum { MOST_REPEATED_MB = 256 };
 
 const char BARE_IN_JSON[] = "json";
 
@@ -20,7 +22,7 @@ struct RowPrinter {
     GString *out, *scratch;
     Grid *grid;
     int64_t row_count;
-    bool has_variants, wrote_formula, unfolds_lines;
+    bool needs_checks, wrote_formula, unfolds_lines;
 };
 
 static Str string_bytes(const GString *text) {
@@ -153,14 +155,43 @@ static void append_json_variant(GString *out, const VariantNames *names, Str byt
     g_string_append_c(out, is_object ? '}' : ']');
 }
 
-static MUST_USE Status check_variants(const Type *type, const Cell *cell, Error *err) {
+static size_t variant_names_bytes(const VariantNames *names, Str bytes) {
+    Variant variant;
+    variant_read(bytes, &variant);
+    size_t total = 0;
+    for (uint32_t i = 0; variant.kind != VARIANT_PRIMITIVE && i < variant.count; i++) {
+        if (variant.kind == VARIANT_OBJECT)
+            total += variant_name(names, variant_name_id(&variant, i)).size;
+        total += variant_names_bytes(names, variant_child(&variant, i));
+    }
+    return total;
+}
+
+// Checks variants, and adds up the field names in lists and maps: a file holds each once, however often the
+// text repeats it.
+static MUST_USE Status check_cell(const Type *type, const Cell *cell, bool is_repeated, size_t *total_bytes,
+                                  Error *err) {
+    if (*total_bytes > (size_t)MOST_REPEATED_MB << 20)
+        return FAIL(err, SINTER_UNSUPPORTED,
+                    "the field names in one row's lists and maps add up to more than %d MB",
+                    MOST_REPEATED_MB);
     if (cell->value.is_null)
         return SINTER_OK;
-    if (type->kind == TYPE_VARIANT)
-        return variant_check(cell->children[VARIANT_METADATA].value.bytes,
-                             cell->children[VARIANT_VALUE].value.bytes, err);
-    for (size_t i = 0; i < cell->child_count; i++)
-        TRY(check_variants(&type->fields[i % type->field_count].type, &cell->children[i], err));
+    if (type->kind == TYPE_VARIANT) {
+        Str metadata = cell->children[VARIANT_METADATA].value.bytes,
+            value = cell->children[VARIANT_VALUE].value.bytes;
+        VariantNames names;
+        TRY(variant_check(metadata, value, err));
+        if (is_repeated && variant_names_read(metadata, &names))
+            *total_bytes += variant_names_bytes(&names, value);
+        return SINTER_OK;
+    }
+    for (size_t i = 0; i < cell->child_count; i++) {
+        const Field *field = &type->fields[i % type->field_count];
+        *total_bytes += is_repeated && type->kind == TYPE_STRUCT ? strlen(field->name) : 0;
+        TRY(check_cell(&field->type, &cell->children[i], is_repeated || type->kind != TYPE_STRUCT,
+                       total_bytes, err));
+    }
     return SINTER_OK;
 }
 
@@ -168,7 +199,7 @@ static MUST_USE Status check_variants(const Type *type, const Cell *cell, Error 
 static void append_json_text(GString *out, const Type *type, Str text) {
     size_t flags = JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL;
     json_auto_t *json = type->name == BARE_IN_JSON && !memchr(text.data, '\n', text.size)
-                            ? json_loadb((const char *)text.data, text.size, flags, NULL)
+                            ? json_load_bounded(text, flags, NULL)
                             : NULL;
     if (json)
         g_string_append_len(out, (const char *)text.data, (gssize)text.size);
@@ -313,7 +344,8 @@ RowPrinter *row_printer_new(const Schema *schema, TextFormat format, ByteSink si
     *printer =
         (RowPrinter){&schema->root, format, sink, user, g_string_new(NULL), g_string_new(NULL), grid_new()};
     for (size_t i = 0; i < schema->column_count; i++)
-        printer->has_variants |= schema->columns[i].field->type.kind == TYPE_VARIANT;
+        printer->needs_checks |=
+            schema->columns[i].repeated || schema->columns[i].field->type.kind == TYPE_VARIANT;
     if (format == TEXT_CSV || format == TEXT_SPREADSHEET)
         append_csv_header(printer);
     for (size_t i = 0; format == TEXT_TABLE && i < schema->root.field_count; i++) {
@@ -341,9 +373,11 @@ static MUST_USE Status flush(RowPrinter *printer, Error *err) {
 }
 
 Status row_printer_add(RowPrinter *printer, const Cell *fields, Error *err) {
-    for (size_t i = 0; printer->has_variants && i < printer->row_type->field_count; i++) {
+    size_t repeated_bytes = 0;
+    for (size_t i = 0; printer->needs_checks && i < printer->row_type->field_count; i++) {
         const Field *field = &printer->row_type->fields[i];
-        TRY(check_variants(&field->type, &fields[i], err), "printing column %s", field->name);
+        TRY(check_cell(&field->type, &fields[i], false, &repeated_bytes, err), "printing column %s",
+            field->name);
     }
     switch (printer->format) {
     case TEXT_TABLE: (printer->unfolds_lines ? add_unfolded_row : add_table_row)(printer, fields); break;

@@ -128,7 +128,7 @@ static void test_xml(void) {
     const char *deep = "";
     for (int i = 0; i < 65; i++)
         deep = arena_printf(arena, "<a>%s</a>", deep);
-    ASSERT_FAILS(xml_parse(arena, str_of(deep), &root, err), SINTER_CORRUPT, "nested");
+    ASSERT_FAILS(xml_parse(arena, str_of(deep), &root, err), SINTER_UNSUPPORTED, "64 levels");
 }
 
 int main(int count, char **arguments) {

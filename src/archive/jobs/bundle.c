@@ -1,6 +1,6 @@
 #include "archive/jobs/bundle.h"
 
-#include "base/json.h"
+#include "base/json_load.h"
 #include "schedule/vault.h"
 
 #define MAGIC "sinter-archive-jobs "
@@ -53,7 +53,12 @@ static MUST_USE Status unseal(Arena *arena, const char *text, const char *key, c
 Status bundle_open(Arena *arena, const char *text, const char *key, BundledJobs *out, Error *err) {
     const char *plain;
     TRY(unseal(arena, text, key, &plain, err));
-    const json_t *trees = json_object_get(json_in_arena(arena, json_loads(plain, 0, NULL)), "jobs");
+    json_error_t problem;
+    const json_t *export = json_in_arena(arena, json_load_bounded(str_of(plain), 0, &problem));
+    if (!export) // Jansson's own reasons quote the text, which holds passwords
+        return FAIL(err, SINTER_INVALID, "the export cannot be read: %s",
+                    strcmp(problem.text, JSON_TOO_LARGE) == 0 ? JSON_TOO_LARGE : "it holds no valid JSON");
+    const json_t *trees = json_object_get(export, "jobs");
     if (!json_array_size(trees) || json_array_size(trees) > BUNDLE_MAX_JOBS)
         return FAIL(err, SINTER_INVALID, "an export holds from 1 to %d jobs, and this does not",
                     BUNDLE_MAX_JOBS);

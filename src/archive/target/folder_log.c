@@ -1,7 +1,7 @@
 #include "archive/target/folder_log.h"
 
 #include "archive/target/destination.h"
-#include "base/json.h"
+#include "base/json_load.h"
 #include "store/location.h"
 
 enum { LOG_VERSION = 1, READ_AT_ONCE = 256 };
@@ -72,8 +72,7 @@ static MUST_USE Status read_some(FolderLog *log, size_t count, Error *err) {
                                     .into = buffer_in_arena(arena, log->context->budget)};
     TRY(store_read(log->store, requests, count, err));
     for (size_t i = 0; i < count; i++) {
-        json_auto_t *record =
-            json_loadb((const char *)requests[i].into->data, requests[i].into->size, 0, NULL);
+        json_auto_t *record = json_load_bounded(buffer_str(requests[i].into), 0, NULL);
         TRY(apply(log, record, err), "%s", requests[i].location);
     }
     return SINTER_OK;

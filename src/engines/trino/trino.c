@@ -1,5 +1,6 @@
 #include "engines/trino/trino.h"
 
+#include "base/json_load.h"
 #include "net/http.h"
 
 enum { BRIEF_CONNECT_MS = 3000, BRIEF_STALL_MS = 10 * 1000, MOST_ROWS = 100 * 1000, MOST_CAUSES = 20 };
@@ -114,9 +115,7 @@ static MUST_USE Status send_request(Trino *trino, Arena *arena, HttpRequest requ
     TRY(http_send(trino->http, scratch, &request, 1, err));
     if (request.reply.status / 100 != 2)
         return refuse(trino, &request.reply, err);
-    *out = body.size
-               ? json_in_arena(arena, json_loadb((const char *)body.data, body.size, JSON_ALLOW_NUL, NULL))
-               : NULL;
+    *out = json_in_arena(arena, json_load_bounded(buffer_str(&body), JSON_ALLOW_NUL, NULL));
     if (body.size && !*out)
         return FAIL(err, SINTER_IO, "%s%s does not answer as Trino does", trino->origin, trino->prefix);
     return SINTER_OK;

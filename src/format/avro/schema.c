@@ -1,8 +1,10 @@
 #include "format/avro/schema.h"
 
-#include <jansson.h>
+#include "base/json_load.h"
 
-enum { MAX_WEIGHT = 100000 };
+enum { MAX_WEIGHT = 100000, MAX_EMPTY_PARTS = 1000 };
+// Every thread may be reading one. A real schema of AVRO_MAX_SCHEMA_BYTES fits.
+enum { MAX_TREE_MB = 80 };
 
 typedef struct {
     Arena *arena;
@@ -58,6 +60,10 @@ static Status parse_children(Parser *parser, const json_t *json, size_t depth, A
         type->height = MAX(type->height, fields[i].type->height + 1);
         REQUIRE(type->weight <= MAX_WEIGHT && type->height <= AVRO_MAX_DEPTH,
                 "it has more than %d parts or %d levels", MAX_WEIGHT, AVRO_MAX_DEPTH);
+        // Each costs time whenever the record is read, and the file need not grow to pay for that.
+        type->empty_parts += type->kind == AVRO_RECORD ? fields[i].type->empty_parts : 0;
+        REQUIRE(type->empty_parts <= MAX_EMPTY_PARTS, "a record has more than %d parts that take no bytes",
+                MAX_EMPTY_PARTS);
     }
     return SINTER_OK;
 }
@@ -151,6 +157,8 @@ static Status parse_type(Parser *parser, const json_t *json, size_t depth, const
     }
     bool has_name = kind >= AVRO_FIXED && kind <= AVRO_RECORD && text_member(json, "name");
     TRY((has_name ? parse_named : parse_details)(parser, json, depth, type, err));
+    type->empty_parts += kind == AVRO_NULL || (kind == AVRO_FIXED && !type->size_bytes) ||
+                         (kind == AVRO_RECORD && !type->field_count);
     *out = type;
     return SINTER_OK;
 }
@@ -159,6 +167,9 @@ Status avro_schema_parse(Arena *arena, Str json, const AvroType **out, Error *er
     if (json.size > AVRO_MAX_SCHEMA_BYTES)
         return FAIL(err, SINTER_UNSUPPORTED, "the Avro schema is longer than %d bytes",
                     AVRO_MAX_SCHEMA_BYTES);
+    if (json_tree_bytes(json) > MAX_TREE_MB << 20)
+        return FAIL(err, SINTER_UNSUPPORTED, "parsed, the Avro schema would take more than %d MB",
+                    MAX_TREE_MB);
     json_error_t problem;
     json_auto_t *tree =
         json_loadb((const char *)json.data, json.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem);

@@ -37,6 +37,7 @@ struct AvroType {
     const AvroField *fields;  // a record's fields; a union's branches; an array's or map's one item
     size_t field_count;
     size_t weight, height; // nodes and levels with named types written out, which bound the work on a value
+    size_t empty_parts;    // nulls and the like, of which a value has no bytes
     int32_t precision, scale; // decimal
     bool is_utc;              // timestamp
     int32_t key_id;           // map

@@ -1,5 +1,7 @@
 #include "maintain/split/bundle.h"
 
+#include "base/json_load.h"
+
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -77,7 +79,7 @@ Status parcel_take(Str *rest, Str *out, Error *err) {
 Status parcel_take_json(Str *rest, Arena *arena, json_t **out, Error *err) {
     Str text;
     TRY(parcel_take(rest, &text, err));
-    *out = json_in_arena(arena, json_loadb((const char *)text.data, text.size, 0, NULL));
+    *out = json_in_arena(arena, json_load_bounded(text, 0, NULL));
     REQUIRE(json_is_object(*out), "a part is damaged");
     return SINTER_OK;
 }

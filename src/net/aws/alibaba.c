@@ -1,5 +1,5 @@
 // Alibaba's STS, whose requests are signed in version 1.0 of its RPC style.
-#include "base/json.h"
+#include "base/json_load.h"
 #include "net/aws/issuers.h"
 
 #include <inttypes.h>
@@ -78,7 +78,7 @@ Status lease_from_alibaba(const Issuers *self, const AwsKey *caller, Role role, 
     Asking asking = {self->context, url, caller, role};
     HttpRequest request = {{"GET", url}, &body, .authorize = sign, .user = &asking, .outlives_cancel = true};
     TRY(http_send(http, self->arena, &request, 1, err));
-    json_auto_t *answer = json_loads(arena_text(self->arena, request.reply.body), 0, NULL);
+    json_auto_t *answer = json_load_bounded(request.reply.body, 0, NULL);
     if (!answer)
         return FAIL(err, SINTER_IO, "%s does not answer as Alibaba's STS does (HTTP %d)",
                     url_shown(self->arena, url), request.reply.status);

@@ -1,11 +1,11 @@
 #include "net/aws/issuers.h"
 
 #include "base/environment.h"
+#include "base/json_load.h"
 #include "net/aws/services.h"
 #include "net/xml.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 enum { LOCAL_ATTEMPTS = 3, LOCAL_TIMEOUT_MS = 1000 };
 
@@ -57,7 +57,7 @@ Status lease_make(Arena *arena, AwsKey key, const char *expiration, Lease *out, 
 
 static MUST_USE Status parse_lease(Arena *arena, const char *text, const char *token_key, Lease *out,
                                    Error *err) {
-    json_auto_t *json = json_loads(text, 0, NULL);
+    json_auto_t *json = json_load_bounded(str_of(text), 0, NULL);
     if (!json)
         return FAIL(err, SINTER_IO, "the answer is not JSON");
     AwsKey key = {json_string_value(json_object_get(json, "AccessKeyId")),

@@ -1,5 +1,6 @@
 // What is known of an item beyond its pointer. A table is its row in iceberg_tables, and what sinter_items
 // says of it holds only while the two name the same metadata file.
+#include "base/json_load.h"
 #include "server/buckets/shelf_parts.h"
 
 enum { MAX_KEPT_FOLDERS = 16, REPAIRS_AT_ONCE = 1000 };
@@ -59,8 +60,10 @@ static MUST_USE Status read_outline(Shelf *shelf, const Item *item, Outline *out
         size_t size_bytes;
         TRY(shelf_read_text(shelf, file, &document, err));
         const char *text = g_bytes_get_data(document.json, &size_bytes);
-        return outline_of_view(shelf, file,
-                               json_in_arena(shelf->arena, json_loadb(text, size_bytes, 0, NULL)), out, err);
+        return outline_of_view(
+            shelf, file,
+            json_in_arena(shelf->arena, json_load_bounded((Str){(const uint8_t *)text, size_bytes}, 0, NULL)),
+            out, err);
     }
     // A listing must not hold every table's metadata at once.
     g_autoptr(Arena) scratch = arena_new();

@@ -1,4 +1,5 @@
 // Pointers to views.
+#include "base/json_load.h"
 #include "format/metadata_apply.h"
 #include "server/buckets/shelf_parts.h"
 
@@ -72,8 +73,10 @@ Status shelf_register_view(Shelf *shelf, TableName name, Document document, Erro
     size_t size_bytes;
     const char *text = g_bytes_get_data(document.json, &size_bytes);
     TRY(begin(shelf, holder, name, NULL, &record, err));
-    TRY(outline_of_view(shelf, document.file,
-                        json_in_arena(shelf->arena, json_loadb(text, size_bytes, 0, NULL)), &outline, err));
+    TRY(outline_of_view(
+        shelf, document.file,
+        json_in_arena(shelf->arena, json_load_bounded((Str){(const uint8_t *)text, size_bytes}, 0, NULL)),
+        &outline, err));
     TRY(claim_folders(shelf, holder, name, NULL, &outline, err));
     return point(shelf, &record, true, &outline, err);
 }

@@ -8,7 +8,7 @@ enum {
     BATCH_SHARE_OF_MEMORY = 32,
     BATCH_WAIT_US = 200 * 1000, // after which the rows of a slow query are handed on as they are
 };
-enum { PARSER_BYTES_PER_WORD = 6 * 1024, LEAST_PARSER_BYTES = 256 * 1024 * 1024 };
+enum { PARSER_BYTES_PER_WORD = 6 * 1024, OPERATORS_PER_WORD = 6, LEAST_PARSER_BYTES = 256 * 1024 * 1024 };
 enum { GIVES_ROWS = 0, GIVES_COUNT = 1 };
 
 // A call into DuckDB that may take long, or fail because of `text`.
@@ -33,11 +33,14 @@ typedef struct {
 // DuckDB's parser takes its memory outside every limit.
 static MUST_USE Status check_size(Engine *engine, const GString *sql, Error *err) {
     size_t limit_bytes = MAX(budget_limit_bytes(engine->session->context->budget), LEAST_PARSER_BYTES);
-    size_t most = limit_bytes / PARSER_BYTES_PER_WORD, count = 0;
+    size_t most = limit_bytes / PARSER_BYTES_PER_WORD, count = 0, operators = 0;
     if (sql->len <= most)
         return SINTER_OK;
-    for (Token token = sql_token_scan(sql->str); token.kind != TOKEN_END; token = sql_token_scan(token.end))
+    for (Token token = sql_token_scan(sql->str); token.kind != TOKEN_END; token = sql_token_scan(token.end)) {
         count += token.kind != TOKEN_MARK;
+        operators += token.kind == TOKEN_MARK && !strchr(",()", *token.start);
+    }
+    count += operators / OPERATORS_PER_WORD;
     if (count <= most)
         return SINTER_OK;
     return FAIL(err, SINTER_NO_MEMORY,

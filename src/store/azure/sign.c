@@ -1,8 +1,8 @@
 // The three proofs that Azure Storage takes: a shared key, a SAS, and a token from Microsoft Entra ID.
 #include "base/environment.h"
+#include "base/json_load.h"
 #include "store/azure/azure.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 
 enum { SHA256_BYTES = 32, EARLY_MS = 5 * 60 * 1000, MAX_LIFE_SECONDS = 24 * 3600 };
@@ -118,7 +118,7 @@ static MUST_USE Status refresh_token(const Call *call, Arena *arena, Error *err)
     HttpRequest request = {.into = &body, .outlives_cancel = call->outlives_cancel};
     TRY(write_form(arena, azure->credential, &request.message, err));
     TRY(http_send(azure->sign_in, arena, &request, 1, err));
-    json_t *answer = json_loadb((const char *)body.data, body.size, 0, NULL);
+    json_t *answer = json_load_bounded(buffer_str(&body), 0, NULL);
     Status status = take_token(azure, answer, request.reply.status, now_ms, err);
     json_decref(answer);
     return status;

@@ -47,12 +47,14 @@ static void parse_answer(Call *call, const HttpReply *reply) {
     const char *code = properties_get(reply->headers, "x-ms-error-code");
     g_clear_pointer(&call->parsed, arena_free);
     call->parsed = is_xml || code ? arena_new() : NULL;
-    Error ignored;
-    if (!is_xml || xml_parse(call->parsed, body, &call->xml, &ignored) != SINTER_OK)
+    Error error;
+    Status status = is_xml ? xml_parse(call->parsed, body, &call->xml, &error) : SINTER_CORRUPT;
+    if (status != SINTER_OK)
         call->xml = NULL;
     const XmlNode *fault = call->xml && strcmp(call->xml->name, "Error") == 0 ? call->xml : NULL;
     call->code = code ? arena_strdup(call->parsed, code) : xml_text(fault, "Code");
-    call->message = xml_text(fault, "Message");
+    call->message = status == SINTER_UNSUPPORTED ? arena_printf(call->parsed, "is %s", error.message)
+                                                 : xml_text(fault, "Message");
 }
 
 static bool has_asked_range(Call *call, const HttpReply *reply) {
@@ -79,6 +81,8 @@ static bool is_error_in_disguise(const Call *call, const HttpReply *reply, const
 static const char *find_flaw(Call *call, const HttpReply *reply) {
     const char *etag = properties_get(reply->headers, "etag"),
                *root = call->bucket->service->answers[call->kind];
+    if (root && !call->xml && call->message)
+        return call->message;
     if (root)
         return call->xml && strcmp(call->xml->name, root) == 0 ? NULL : "is not the XML that was asked for";
     if (call->kind == CALL_HEAD)

@@ -13,6 +13,8 @@
 #include <zstd_errors.h>
 
 enum { PART_BYTES = 256 * 1024, REMOTE_PART_BYTES = 32 * 1024 * 1024, POLL_MS = 100, MOST_LAYERS = 2 };
+// What is unpacked goes to disk, where no budget counts it. One layer of gzip cannot reach this ratio.
+enum { ANY_RATIO_MB = 256, MOST_RATIO = 2000 };
 
 Status input_file_new(Context *context, InputFile **out, Error *err) {
     Spill *spill;
@@ -152,7 +154,7 @@ static MUST_USE Status open_raw(Context *context, Store *store, const char *loca
 // Takes from the front of `in`, and adds to `out` within its capacity. `*is_whole`: the input may end here.
 typedef Status (*Filter)(void *state, Str *in, Buffer *out, bool *is_whole, Error *err);
 
-static MUST_USE Status apply(InputFile *file, Filter filter, void *state, Error *err) {
+static MUST_USE Status apply(InputFile *file, Filter filter, void *state, int64_t most_bytes, Error *err) {
     g_autoptr(InputFile) result = NULL;
     TRY(input_file_new(file->context, &result, err));
     g_auto(InputWindow) window = input_window_of(file);
@@ -169,6 +171,11 @@ static MUST_USE Status apply(InputFile *file, Filter filter, void *state, Error 
             TRY(filter(state, &in, out, &is_whole, err));
         window.taken += offered - in.size;
         TRY(input_file_append(result, buffer_str(out), err));
+        if (result->size_bytes > most_bytes)
+            return FAIL(
+                err, SINTER_UNSUPPORTED,
+                "it expands to more than %d MB and %d times its size. If that is meant, unpack it first",
+                ANY_RATIO_MB, MOST_RATIO);
         if (out->size || in.size < offered)
             continue;
         if (input_window_is_last(&window))
@@ -221,22 +228,22 @@ static Status filter_text(void *state, Str *in, Buffer *out, bool *is_whole, Err
     return SINTER_OK;
 }
 
-static MUST_USE Status take_off_gzip(InputFile *file, Error *err) {
+static MUST_USE Status take_off_gzip(InputFile *file, int64_t most_bytes, Error *err) {
     z_stream stream = {0};
     if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
         return FAIL(err, SINTER_NO_MEMORY, "zlib cannot start");
-    Status status = apply(file, filter_gzip, &stream, err);
+    Status status = apply(file, filter_gzip, &stream, most_bytes, err);
     inflateEnd(&stream);
     return status;
 }
 
-static MUST_USE Status take_off_zstd(InputFile *file, Error *err) {
+static MUST_USE Status take_off_zstd(InputFile *file, int64_t most_bytes, Error *err) {
     ZSTD_DCtx *state = ZSTD_createDCtx();
     if (!state)
         return FAIL(err, SINTER_NO_MEMORY, "zstd cannot start");
     int window_log = (int)g_bit_storage(budget_limit_bytes(file->context->budget) / 2) - 1;
     ZSTD_DCtx_setParameter(state, ZSTD_d_windowLogMax, MIN(window_log, 31));
-    Status status = apply(file, filter_zstd, state, err);
+    Status status = apply(file, filter_zstd, state, most_bytes, err);
     ZSTD_freeDCtx(state);
     return status;
 }
@@ -253,7 +260,7 @@ Status input_file_to_utf8(InputFile *file, const char *encoding, Error *err) {
     GIConv state = g_iconv_open("UTF-8", strchr(encoding, '/') || !*encoding ? "?" : encoding);
     if ((intptr_t)state == -1)
         return FAIL(err, SINTER_INVALID, "there is no encoding '%.100s'; `iconv -l` lists them", encoding);
-    Status status = apply(file, filter_text, state, err);
+    Status status = apply(file, filter_text, state, INT64_MAX, err);
     if (status == SINTER_OK)
         status = append_held_text(file, state, err);
     g_iconv_close(state);
@@ -264,6 +271,7 @@ Status input_file_to_utf8(InputFile *file, const char *encoding, Error *err) {
 Status input_file_open(Context *context, Store *store, const char *location, InputFile **out, Error *err) {
     g_autoptr(InputFile) file = NULL;
     TRY(open_raw(context, store, location, &file, err));
+    int64_t most_bytes = MAX(ANY_RATIO_MB << 20, MIN(file->size_bytes, INT64_MAX / MOST_RATIO) * MOST_RATIO);
     for (int layers = 0; file->size_bytes >= 4; layers++) {
         uint32_t magic;
         TRY(input_file_read(file, 0, sizeof magic, &magic, err));
@@ -273,7 +281,7 @@ Status input_file_open(Context *context, Store *store, const char *location, Inp
             break;
         if (layers == MOST_LAYERS)
             return FAIL(err, SINTER_UNSUPPORTED, "it is compressed more than %d times over", MOST_LAYERS);
-        TRY(is_gzip ? take_off_gzip(file, err) : take_off_zstd(file, err));
+        TRY((is_gzip ? take_off_gzip : take_off_zstd)(file, most_bytes, err));
     }
     *out = g_steal_pointer(&file);
     return SINTER_OK;
