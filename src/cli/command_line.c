@@ -90,8 +90,9 @@ static OptionWord split_option(Arena *arena, const char *word) {
 
 static const Parameter *match_option(const Parameter *parameters, OptionWord option) {
     for (const Parameter *parameter = parameters; parameter->name; parameter++) {
-        bool matches = option.name ? strcmp(option.name, parameter->name) == 0
-                                   : option.typed[1] == parameter->letter && !option.typed[2];
+        bool matches = option.name
+                           ? strcmp(option.name, parameter->name) == 0
+                           : parameter->letter && option.typed[1] == parameter->letter && !option.typed[2];
         if (matches && !parameter->positional)
             return parameter;
     }

@@ -316,6 +316,7 @@ MISTAKES = [
     ("compact db.t db.u", 2, "unexpected argument 'db.u'"),
     ("compact db.tt", 1, "Did you mean 'db.t'?"),
     ("compact db.t --dryrun", 2, "Did you mean '--dry-run'?"),
+    ("compact db.t -=x", 2, "unknown option '-'"),
     ("compact db.t \u2014dry-run", 2, "Did you mean '--dry-run'?"),
     ("scan db.t -output=rows.csv", 2, "Did you mean '--output'?"),
     ("--catlog warehouse compact db.t", 2, "Did you mean '--catalog'?"),
