@@ -237,7 +237,13 @@ def test_a_key_reaches_only_its_own_tables(server, space):
     both = [change(setting({"a": "b"})) | {"identifier": identifier(space, name)} for name in ("mine1", "z")]
     unmanaged = {"name": "mine3", "schema": SCHEMA, "properties": {"sinter.mode": "off"}}
     with_policy = server.call("POST", f"{space}/tables/mine2/unregister")["metadata-location"]
+    # Jansson refuses this number, and Sinter keeps a snapshot's other members as text.
+    odd = json.loads(Path(local_path(with_policy)).read_text())
+    odd["snapshots"] = [{"snapshot-id": 1, "timestamp-ms": 1, "manifest-list": with_policy, "n": "HERE"}]
+    disguised = Path(local_path(with_policy)).with_name("1-odd.metadata.json")
+    disguised.write_text(json.dumps(odd).replace('"HERE"', "1e999"))
     for path, body in [
+        (f"{space}/register", {"name": "mine2", "metadata-location": str(disguised)}),
         (f"{ROOT}/tables/rename", rename("mine1", "theirs")),
         (f"{ROOT}/tables/rename", rename("z", "mine3")),
         (f"{ROOT}/transactions/commit", {"table-changes": both}),

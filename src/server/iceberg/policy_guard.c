@@ -1,3 +1,5 @@
+#include "base/json_load.h"
+#include "format/metadata_text.h"
 #include "schedule/policy_properties.h"
 #include "server/buckets/terms.h"
 #include "server/iceberg/call.h"
@@ -13,10 +15,23 @@ static MUST_USE Status refuse(const Call *call, TableName name, const char *key,
     return SINTER_OK;
 }
 
-static const json_t *properties_in(Arena *arena, Document document) {
-    gsize size = 0;
-    const char *text = g_bytes_get_data(document.json, &size);
-    return json_object_get(json_in_arena(arena, json_loadb(text, size, JSON_ALLOW_NUL, NULL)), "properties");
+// Only that member is parsed: a table may have snapshots that Jansson would refuse, or that would fill the
+// memory. As in a tree, the last of its name counts, however that is spelled.
+static MUST_USE Status read_properties(Arena *arena, Document document, const json_t **out, Error *err) {
+    Str text = {0}, found = str_of("null");
+    text.data = g_bytes_get_data(document.json, &text.size);
+    g_autoptr(Arena) scratch = arena_new();
+    JsonCursor cursor = json_cursor(text);
+    json_cursor_enter(&cursor, '{');
+    for (Str key; json_cursor_next_member(&cursor, &key); arena_reset(scratch)) {
+        Str value = json_cursor_skip(&cursor);
+        if (g_strcmp0(json_text_string(scratch, (Str){key.data - 1, key.size + 2}), "properties") == 0)
+            found = value;
+    }
+    json_error_t problem;
+    *out = json_in_arena(arena, json_load_bounded(found, JSON_DECODE_ANY | JSON_ALLOW_NUL, &problem));
+    return *out ? SINTER_OK
+                : FAIL(err, SINTER_INVALID, "the properties in %s: %s", document.file, problem.text);
 }
 
 // Returns a copy of `update` without the policy's keys, which it appends to `changes` with their new values,
@@ -108,7 +123,8 @@ Status guard_policy_file(const Call *call, const char *metadata_file, Error *err
     if (status != SINTER_OK && status != SINTER_NOT_FOUND)
         return status;
     const json_t *before = replaced ? replaced->properties : policy_first_properties(call->arena);
-    const json_t *after = properties_in(call->arena, document);
+    const json_t *after;
+    TRY(read_properties(call->arena, document, &after, err));
     const char *key = first_difference(after, before) ?: (replaced ? first_difference(before, after) : NULL);
     return key ? refuse(call, call->name, key, err) : SINTER_OK;
 }
