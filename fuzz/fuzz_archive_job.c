@@ -25,9 +25,12 @@ static void try_job(Arena *arena, Str text) {
     g_assert(again.tables.count == job.tables.count && archive_job_shown(arena, &job));
     if (variables_fix(arena, &job, 1711846800000, &values, &err) != SINTER_OK)
         return;
-    for (size_t i = 0; i < job.tables.count; i++)
-        if (variables_fill(arena, values, job.tables.items[i].where ?: "", &filled, &err) != SINTER_OK)
-            g_assert(err.message[0]);
+    g_assert(variables_check_offsets(&job, &err) == SINTER_OK || err.message[0]);
+    for (size_t i = 0; i < job.tables.count; i++) {
+        const char *where = job.tables.items[i].where ?: "";
+        g_assert(variables_check_spelling(values, where, &err) == SINTER_OK || err.message[0]);
+        g_assert(variables_fill(arena, values, where, &filled, &err) == SINTER_OK || err.message[0]);
+    }
 }
 
 // What has been enclosed once is one condition, and so can be again.

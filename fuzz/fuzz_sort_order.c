@@ -19,7 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     SortOrder order, again;
     Error err;
     g_assert_true(schema_parse(arena, json_from_quotes(arena, SCHEMA), &schema, &err) == SINTER_OK);
-    Status status = sort_order_parse(arena, &schema, arena_text(arena, (Str){data, size}), &order, &err);
+    const char *typed = arena_text(arena, (Str){data, size});
+    if (partition_terms_parse(arena, &schema, typed, &order, &err) == SINTER_OK)
+        g_assert_true(order.field_count > 0);
+    Status status = sort_order_parse(arena, &schema, typed, &order, &err);
     if (status != SINTER_OK) {
         g_assert_true(status == SINTER_INVALID);
         return 0;

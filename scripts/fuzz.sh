@@ -14,6 +14,7 @@ parsers_of() {
 
 # Their short string literals, as libFuzzer's dictionary. It cannot guess a key that is looked up by its hash.
 words_of() {
+    echo '"a"' # it refuses an empty one
     parsers_of "$1" | xargs grep -hv '^#include' | grep -oE '"([^"\\]|\\.)*"' |
         LC_ALL=C grep -xE '"[]-~ !#$&-[]{2,40}"' | sort -u
 }
