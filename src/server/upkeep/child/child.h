@@ -18,16 +18,23 @@ typedef struct {
     PolicyDefaults defaults;
     uint64_t defaults_hash;
     int64_t timeout_ms; // of the run that begins next; 0: none
+    int socket;         // to the server
+    FILE *answers;      // from it
     // The rest is private.
-    int socket;
-    FILE *answers;
+    _Atomic(Context *) stoppable;
+    atomic_bool was_signalled;
     GMutex sending;
     int64_t progress_us;
     json_t *ended_run; // that the server has yet to be told of; or NULL
 } Child;
 
-// ---- main.c. Each takes over `fields`.
+// ---- order.c
 
+// Reads the order, carries it out and says how it went. `child` is zeroed but for its line to the server.
+void child_serve(Child *child);
+void child_stop(Child *child); // safe in a signal handler
+
+// The next two take over `fields`.
 void child_tell(Child *child, const char *event, json_t *fields);
 // The answer, which belongs to `arena`; or NULL if the child is to stop.
 const json_t *child_ask(Child *child, Arena *arena, const char *event, json_t *fields);
