@@ -250,6 +250,8 @@ static Status build(void *operation, Draft *draft, Error *err) {
     draft_list(draft, undo->deletes.manifests);
     draft_count_total(draft, head_total(undo->head, draft->arena));
     draft->operation = "replace";
+    // Only that snapshot has kept the files that come back from being deleted.
+    draft->needed_snapshot = metadata_snapshot(draft->base, undo->change.before->snapshot->id);
     // When a snapshot expires, Java's ExpireSnapshots deletes the files that it removed without looking
     // whether they came back. A tag keeps the compaction from expiring.
     draft->tag = undo->result->tag;

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "table/batches.h"
+#include "table/conflicts.h"
 #include "table/dedup/dedup.h"
 #include "table/intake/target.h"
 #include "table/latest/timelake.h"
@@ -121,6 +122,10 @@ static Status build(void *operation, Draft *draft, Error *err) {
         TRY(claim_batch(self, &contract, draft, err));
     if (self->options.evolved_schema)
         TRY(add_columns(self, draft, err));
+
+    TRY(rule_spec_remains(&(Swap){.outputs = self->files, .output_count = self->count},
+                          transaction_first_metadata(self->transaction), draft->base, err));
+    draft->needed_spec = self->count ? metadata_spec(draft->base, self->files[0].spec_id) : NULL;
 
     DedupOutcome outcome = {0};
     TRY(manifests_of_snapshot(transaction_table(self->transaction), draft->arena, draft->parent,

@@ -61,10 +61,22 @@ Status rule_input_not_added_again(const LiveFile *input, const LiveFile *found, 
     return !live_file_key_equal(input, found) || has_other_ids ? fail_added_again(input, err) : SINTER_OK;
 }
 
-Status rule_spec_remains(const Swap *swap, const Metadata *now, Error *err) {
-    if (swap->output_count && !metadata_spec(now, swap->outputs[0].spec_id))
-        return FAIL(err, SINTER_CONFLICT, "another writer removed partition spec %d",
-                    swap->outputs[0].spec_id);
+bool spec_is_unchanged(int32_t id, const Metadata *then, const Metadata *now) {
+    const PartitionSpec *old = metadata_spec(then, id), *current = metadata_spec(now, id);
+    bool is_same = old && current && old->field_count == current->field_count;
+    for (size_t i = 0; is_same && i < old->field_count; i++)
+        is_same = old->fields[i].source_id == current->fields[i].source_id &&
+                  old->fields[i].field_id == current->fields[i].field_id &&
+                  transform_equal(&old->fields[i].transform, &current->fields[i].transform);
+    return is_same;
+}
+
+Status rule_spec_remains(const Swap *swap, const Metadata *then, const Metadata *now, Error *err) {
+    if (!swap->output_count)
+        return SINTER_OK;
+    int32_t id = swap->outputs[0].spec_id;
+    if (!spec_is_unchanged(id, metadata_spec(then, id) ? then : now, now))
+        return FAIL(err, SINTER_CONFLICT, "another writer removed partition spec %d", id);
     return SINTER_OK;
 }
 

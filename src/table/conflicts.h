@@ -18,7 +18,10 @@ MUST_USE Status rule_row_ids_unchanged(const Swap *swap, ManifestFiles manifests
 // For one swap. `times_live` is the number of the head's entries for the input, and `found` is one of them.
 MUST_USE Status rule_input_live_once(const LiveFile *input, uint32_t times_live, Error *err);
 MUST_USE Status rule_input_not_added_again(const LiveFile *input, const LiveFile *found, Error *err);
-MUST_USE Status rule_spec_remains(const Swap *swap, const Metadata *now, Error *err);
+// `then` is the version that the outputs were written for.
+MUST_USE Status rule_spec_remains(const Swap *swap, const Metadata *then, const Metadata *now, Error *err);
+// The id of a spec that was removed may be given to another.
+bool spec_is_unchanged(int32_t id, const Metadata *then, const Metadata *now);
 // `later` has equality deletes that were committed after the planned snapshot, and so reach the outputs.
 MUST_USE Status rule_moved_rows_keep_their_deletes(const Swap *swap, const LiveFiles *planned,
                                                    const DeleteIndex *later, Error *err);

@@ -156,6 +156,25 @@ static MUST_USE Status change_schema(const Draft *draft, json_t *requirements, j
     return SINTER_OK;
 }
 
+// REST has no requirement that a snapshot or a spec still exists, and others can remove one without moving a
+// ref. But an update that names a missing one is refused, so each is named by one that the next takes back.
+static void insist_on_needs(const Draft *draft, json_t *updates) {
+    if (draft->needed_snapshot) {
+        const char *name = arena_printf(draft->arena, "sinter-needed-by-%" PRId64, draft->snapshot_id);
+        json_array_append_new(updates, json_pack("{ss ss ss sI}", "action", "set-snapshot-ref", "ref-name",
+                                                 name, "type", "tag", "snapshot-id",
+                                                 (json_int_t)draft->needed_snapshot->id));
+        json_array_append_new(updates,
+                              json_pack("{ss ss}", "action", "remove-snapshot-ref", "ref-name", name));
+    }
+    if (draft->needed_spec && draft->needed_spec != draft->base->spec) {
+        json_array_append_new(
+            updates, json_pack("{ss si}", "action", "set-default-spec", "spec-id", draft->needed_spec->id));
+        json_array_append_new(
+            updates, json_pack("{ss si}", "action", "set-default-spec", "spec-id", draft->base->spec->id));
+    }
+}
+
 Status draft_to_commit(const Draft *draft, const char *manifest_list, const json_t *described, int64_t now_ms,
                        Commit *out, Error *err) {
     json_t *requirements = json_pack("[{ss ss so?}]", "type", "assert-ref-snapshot-id", "ref", draft->branch,
@@ -176,6 +195,7 @@ Status draft_to_commit(const Draft *draft, const char *manifest_list, const json
         for (size_t i = 0; i < json_array_size(draft->redefinition->updates); i++)
             json_array_insert(updates, i, json_array_get(draft->redefinition->updates, i));
     }
+    insist_on_needs(draft, updates);
     if (draft->tag)
         json_array_append_new(updates, json_pack("{ss ss ss sI sI}", "action", "set-snapshot-ref", "ref-name",
                                                  draft->tag, "type", "tag", "snapshot-id",

@@ -19,6 +19,9 @@ typedef struct {
     size_t changed_partitions;
     const char *tag; // or NULL; the same commit puts it on the snapshot `tagged_id`, for good
     int64_t tagged_id;
+    // What the table must still have when the commit lands; either may be NULL.
+    const Snapshot *needed_snapshot;
+    const PartitionSpec *needed_spec;
     const json_t *schema; // or NULL; the same commit makes it the current one, under its "schema-id"
     json_t *summary;      // or NULL; further entries for this attempt's
     // For a table that is replaced: what the same commit first does to its definition, and the id of the

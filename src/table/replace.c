@@ -149,10 +149,11 @@ static void check_swaps(Replacement *self, const Draft *draft) {
     }
     for (size_t i = 0; i < self->swaps.count; i++)
         swap_judge(self->swaps.items[i], self->arena,
-                   rule_spec_remains(self->swaps.items[i], draft->base, &why), &why);
+                   rule_spec_remains(self->swaps.items[i], self->head->planned->metadata, draft->base, &why),
+                   &why);
 }
 
-static MUST_USE Status find_changes(Replacement *self, const Draft *draft, Changes *out, Error *err) {
+static MUST_USE Status find_changes(Replacement *self, Draft *draft, Changes *out, Error *err) {
     FileList deletes = head_files(self->head, MANIFEST_DELETES, draft->arena);
     TRY(carry_update(self->carry, draft->base, deletes, err));
     head_trim(self->head);
@@ -162,6 +163,8 @@ static MUST_USE Status find_changes(Replacement *self, const Draft *draft, Chang
         has_swaps |= !swap->conflict;
         if (swap->conflict || swap->merged)
             continue;
+        if (swap->moves_rows && swap->output_count)
+            draft->needed_spec = metadata_spec(draft->base, swap->outputs[0].spec_id);
         for (size_t j = 0; j < swap->output_count; j++)
             VEC_PUSH(draft->arena, &out->outputs, &swap->outputs[j]);
         for (size_t j = 0; j < swap->inputs.count; j++)

@@ -1,6 +1,7 @@
 #include "support/memory_store.h"
 
 #include "catalog/driver.h"
+#include "catalog/rest/effects.h"
 #include "store/driver.h"
 
 typedef enum { SUCCEED, FAIL_BEFORE, FAIL_AFTER } Fate;
@@ -179,7 +180,7 @@ static Status list(void *self, Arena *arena, const char *folder, StoreNames *out
     TRY(report(fate_of(store->faults, "list", folder), SINTER_IO, folder, err));
     StoreNames all = {0};
     memory_disk_list(store->disk, arena, "", &all);
-    const char *prefix = arena_printf(arena, "%s/", folder);
+    const char *prefix = arena_printf(arena, "%s%s", folder, g_str_has_suffix(folder, "/") ? "" : "/");
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < all.count; i++) {
         if (!g_str_has_prefix(all.items[i], prefix))
@@ -260,12 +261,19 @@ static Status faulty_commit(Catalog *self, TableName name, Metadata *base, const
     const FaultyCatalog *faulty = self->state;
     Fate fate = fate_of(faulty->faults, "commit", name.name);
     g_autoptr(Metadata) next = NULL;
+    LoadedTable latest = {0};
+    if (faulty->faults->is_like_rest)
+        TRY(catalog_load(faulty->inner, name, base, &latest, err));
+    g_autoptr(Metadata) current = latest.metadata;
+    json_auto_t *requirements = current ? commit_requirements(base, commit) : NULL;
+    const Commit sent = {requirements ?: commit->requirements, commit->updates};
     bool lasting = faulty->faults->lasting;
     faulty->faults->lasting &= fate != FAIL_AFTER; // the outage starts once this call has had its effect
-    Status status =
-        fate == FAIL_BEFORE ? SINTER_OK : catalog_commit(faulty->inner, name, base, commit, &next, err);
+    Status status = fate == FAIL_BEFORE
+                        ? SINTER_OK
+                        : catalog_commit(faulty->inner, name, current ?: base, &sent, &next, err);
     faulty->faults->lasting = lasting;
-    TRY(status);
+    TRY(status == SINTER_INVALID && current && current != base ? SINTER_CONFLICT : status);
     TRY(report(fate, SINTER_COMMIT_UNKNOWN, "a commit", err));
     *out = g_steal_pointer(&next);
     return SINTER_OK;

@@ -12,6 +12,7 @@ typedef struct {
     // "stat", "delete", "tables", "load" or "commit".
     void (*before)(void *user, const char *call, const char *location);
     void *user;
+    bool is_like_rest;  // a commit is applied to the latest version, if its requirements hold
     size_t concurrency; // what store_concurrency says, if not 1
     int calls;          // so far
     const char *failed; // the call that was failed first, or NULL

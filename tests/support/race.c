@@ -19,8 +19,33 @@ void race_intervene(void *user, const char *call, G_GNUC_UNUSED const char *loca
     }
 }
 
+Faults race_faults(Race *race) {
+    return (Faults){.before = race_intervene, .user = race, .is_like_rest = race->is_like_rest};
+}
+
+static void retire_spec_then_remove_it(TestTable *table) {
+    const PartitionSpec *spec = rival_add_spec(table, BY_BUCKET);
+    if (table->rival.table->metadata->spec->id == spec->id)
+        rival_evolve_spec(table, BY_PART);
+    else
+        rival_update(table, "{'action': 'remove-partition-specs', 'spec-ids': [%d]}", spec->id);
+}
+
+static void reuse_spec_id(TestTable *table) {
+    int32_t id = rival_add_spec(table, BY_BUCKET)->id;
+    retire_spec_then_remove_it(table);
+    retire_spec_then_remove_it(table);
+    g_assert_cmpint(rival_add_spec(table, UNPARTITIONED)->id, ==, id);
+}
+
+Race race_for_spec(TestTable *table, int which) {
+    rival_evolve_spec(table, BY_BUCKET);
+    return which ? (Race){table, retire_spec_then_remove_it, "commit", 2, .is_like_rest = true}
+                 : (Race){table, reuse_spec_id, "commit", 1};
+}
+
 Status race_run(Race *race, CompactOptions options, Error *err) {
-    race->table->us.faults = (Faults){.before = race_intervene, .user = race};
+    race->table->us.faults = race_faults(race);
     Status status = test_table_compact(race->table, options, &race->result, err);
     race->table->us.faults = (Faults){0};
     return status;

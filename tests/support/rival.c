@@ -1,5 +1,6 @@
 #include "support/rival.h"
 
+#include "base/json.h"
 #include "catalog/driver.h"
 #include "store/location.h"
 #include "support/check.h"
@@ -84,20 +85,39 @@ void rival_evolve_schema(TestTable *table, SchemaChange change) {
                  (char *)arena_defer(table->arena, json_dumps(schema, 0), free));
 }
 
+static void release_metadata(void *metadata) {
+    metadata_free(metadata);
+}
+
+static const PartitionSpec *find_spec(const Metadata *metadata, Partitioning partitioning) {
+    static const int32_t SOURCES[] = {[BY_PART] = COLUMN_PART, [BY_BUCKET] = COLUMN_ID, [UNPARTITIONED] = 0};
+    for (size_t i = 0; i < metadata->specs.count; i++) {
+        const PartitionSpec *spec = &metadata->specs.items[i];
+        if ((spec->field_count ? spec->fields[0].source_id : 0) == SOURCES[partitioning])
+            return spec;
+    }
+    return NULL;
+}
+
 const PartitionSpec *rival_add_spec(TestTable *table, Partitioning partitioning) {
+    static const char *const FIELDS[] = {
+        [BY_PART] = "'source-id': 2, 'name': 'part', 'transform': 'identity'",
+        [BY_BUCKET] = "'source-id': 1, 'name': 'bucket', 'transform': 'bucket[2]'"};
+    const Metadata *metadata = latest(table);
     // Version 1 numbers the fields of each spec from 1000.
+    int64_t field_id =
+        metadata->format_version == 1 ? 1000 : json_number_at(metadata->tree, "last-partition-id") + 1;
     const char *fields =
-        partitioning != BY_BUCKET
+        partitioning == UNPARTITIONED
             ? ""
-            : arena_printf(table->arena,
-                           "{'source-id': 1, 'field-id': %d, 'name': 'bucket', 'transform': 'bucket[2]'}",
-                           latest(table)->format_version == 1 ? 1000 : 1001);
-    if (partitioning == UNPARTITIONED && !latest(table)->specs.items[0].field_count)
-        return &test_table_files(table)->metadata->specs.items[0];
-    if (!metadata_spec(latest(table), (int32_t)partitioning))
-        rival_update(table, "{'action': 'add-spec', 'spec': {'spec-id': %d, 'fields': [%s]}}",
-                     (int)partitioning, fields);
-    return metadata_spec(test_table_files(table)->metadata, (int32_t)partitioning);
+            : arena_printf(table->arena, "{'field-id': %" PRId64 ", %s}", field_id, FIELDS[partitioning]);
+    int32_t id = 0; // as in Java, which so uses a removed spec's id again
+    for (size_t i = 0; i < metadata->specs.count; i++)
+        id = MAX(id, metadata->specs.items[i].id + 1);
+    if (!find_spec(metadata, partitioning))
+        rival_update(table, "{'action': 'add-spec', 'spec': {'spec-id': %d, 'fields': [%s]}}", id, fields);
+    return find_spec(arena_defer(table->arena, metadata_ref(table->rival.table->metadata), release_metadata),
+                     partitioning);
 }
 
 void rival_evolve_spec(TestTable *table, Partitioning partitioning) {

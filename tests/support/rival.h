@@ -36,7 +36,7 @@ void rival_add_deletes(TestTable *table, FileContent content, int partition, con
                        int64_t sequence_number);
 
 typedef enum { ADD_OR_DROP_EXTRA, PROMOTE_PART } SchemaChange;
-typedef enum { BY_PART, BY_BUCKET, UNPARTITIONED } Partitioning; // also the specs' ids
+typedef enum { BY_PART, BY_BUCKET, UNPARTITIONED } Partitioning;
 
 void rival_evolve_schema(TestTable *table, SchemaChange change);
 // Adds the spec unless the table has it. The second makes it the default too.

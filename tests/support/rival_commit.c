@@ -9,7 +9,7 @@ static Error error, *const err = &error;
 RivalCommit rival_begin(TestTable *table, const char *operation) {
     RivalCommit commit = {table, .operation = operation, .sequence_number = MANIFEST_INHERIT};
     ASSERT_OK(table_refresh(table->rival.table, err));
-    ASSERT_OK(transaction_begin(table->rival.table, NULL, &commit.transaction, err));
+    ASSERT_OK(transaction_begin(table->rival.table, table->branch, &commit.transaction, err));
     return commit;
 }
 
@@ -98,6 +98,8 @@ void rival_commit(RivalCommit *commit) {
     TestTable *table = commit->table;
     PastModel past = {transaction_snapshot_id(commit->transaction)};
     ASSERT_OK(transaction_commit(commit->transaction, build, commit, err));
+    if (table->has_own_judge)
+        return;
     if (table->rival.table->metadata->format_version > 2)
         test_table_assert_rows(table); // and so learns the new rows' lineage before anything can move them
     if (table->keeps_no_history)

@@ -23,6 +23,8 @@ static inline bool stored_row_is_live(const StoredRow *row) {
 StoredRows stored_rows_of(TestTable *table, FileList files);
 // Every row of a listing, with its delete files applied.
 StoredRows stored_rows_read(TestTable *table, const LiveFiles *files);
+// test_table_assert_rows, for the rows of any listing.
+void stored_rows_assert(TestTable *table, const LiveFiles *files, StoredRows rows);
 // The delete files that can apply to no data file, going by the manifests.
 size_t stored_rows_count_dead_deletes(const LiveFiles *files);
 // A row's partition under one of the rival's specs, which have at most one field.

@@ -91,7 +91,7 @@ LiveFiles *test_table_files(TestTable *table) {
     const Snapshot *head;
     LiveFiles *files = NULL;
     ASSERT_OK(table_refresh(table->rival.table, err));
-    ASSERT_OK(metadata_head(table->rival.table->metadata, NULL, &head, err));
+    ASSERT_OK(metadata_head(table->rival.table->metadata, table->branch, &head, err));
     ASSERT_OK(table_live_files(table->rival.table, head, NULL, &files, err));
     return live_files_defer(table->arena, files);
 }
@@ -158,9 +158,7 @@ static void assert_summary(TestTable *table, const LiveFiles *files, size_t row_
     g_assert_cmpint(summary_count(summary, "total-files-size"), ==, size_bytes);
 }
 
-void test_table_assert_rows(TestTable *table) {
-    const LiveFiles *files = test_table_files(table);
-    StoredRows rows = stored_rows_read(table, files);
+void stored_rows_assert(TestTable *table, const LiveFiles *files, StoredRows rows) {
     g_autofree int *times = g_new0(int, table->expected.count + 1);
     for (size_t i = 0; i < rows.count; i++) {
         g_assert_cmpuint((size_t)rows.items[i].id, <, table->expected.count);
@@ -180,6 +178,11 @@ void test_table_assert_rows(TestTable *table) {
     }
     assert_vectors(files);
     assert_summary(table, files, rows.count);
+}
+
+void test_table_assert_rows(TestTable *table) {
+    const LiveFiles *files = test_table_files(table);
+    stored_rows_assert(table, files, stored_rows_read(table, files));
 }
 
 size_t test_table_count_litter(TestTable *table) {

@@ -51,6 +51,8 @@ typedef struct {
     Model expected;
     VEC(PastModel) history; // of the rival's commits
     bool keeps_no_history;  // which grows with the square of their number
+    bool has_own_judge;     // who learns the lineage of the rival's rows, and keeps their history
+    const char *branch;     // that the rival works on and the model is of; NULL for main
 } TestTable;
 
 TestTable *test_table_new(TestTableOptions options);
@@ -60,7 +62,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(TestTable, test_table_free)
 // Compacts the latest version as `us`. The result lives as long as the table.
 MUST_USE Status test_table_compact(TestTable *table, CompactOptions options, CompactResult *out, Error *err);
 
-// The main branch's files. They live as long as the table.
+// The branch's files. They live as long as the table.
 LiveFiles *test_table_files(TestTable *table);
 Ids test_table_ids_in(TestTable *table, const LiveFile *file);
 // The ids of every file, deleted or not, in commit order.

@@ -7,6 +7,7 @@
 #include "maintain/undo.h"
 #include "support/aged_table.h"
 #include "support/check.h"
+#include "support/race.h"
 #include "support/stored_rows.h"
 #include "table/append.h"
 #include "table/batches.h"
@@ -506,6 +507,16 @@ static void test_an_append_whose_parent_expires_under_it_starts_again(void) {
     g_assert_cmpuint(latest_metadata(table)->snapshots.count, ==, 2);
 }
 
+static void test_rows_are_not_added_under_a_spec_that_has_gone(void) {
+    for (int which = 0; which < SPEC_RACE_COUNT; which++) {
+        g_autoptr(TestTable) table = series((TestTableOptions){0});
+        Race race = race_for_spec(table, which);
+        Batch batch = batch_of(table, IDS(0, 20), NULL);
+        ASSERT_FAILS(try_append(&batch, race_faults(&race)), SINTER_CONFLICT, "removed partition spec");
+        test_table_assert_rows(table);
+    }
+}
+
 int main(int count, char **arguments) {
     static const FaultSweep SWEEPS[] = {
         {"/append/faults/before", {.format_version = 3}},
@@ -525,5 +536,6 @@ int main(int count, char **arguments) {
     g_test_add_func("/append/racing-batch", test_of_two_racing_appends_one_lands_and_a_rollback_frees_its_id);
     g_test_add_func("/append/expired-batch", test_a_batch_id_outlives_its_snapshot_for_a_day);
     g_test_add_func("/append/expired-parent", test_an_append_whose_parent_expires_under_it_starts_again);
+    g_test_add_func("/append/removed-spec", test_rows_are_not_added_under_a_spec_that_has_gone);
     return g_test_run();
 }

@@ -253,6 +253,14 @@ static void begin_deduplication(TestTable *table) {
                         "'sinter.contract.dedup': 'true'}}");
 }
 
+static void test_rows_are_not_added_under_a_spec_that_has_gone(void) {
+    for (int which = 0; which < SPEC_RACE_COUNT; which++) {
+        g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+        Race race = race_for_spec(table, which);
+        ASSERT_FAILS(run(&(Statement){table}, race_faults(&race)), SINTER_CONFLICT, "removed partition spec");
+    }
+}
+
 static void test_rows_are_not_added_past_a_new_contract(void) {
     g_autoptr(TestTable) table = with_deletes(2);
     rival_update(table, "{'action': 'add-schema', 'schema': {'type': 'struct', 'fields': ["
@@ -408,5 +416,6 @@ int main(int count, char **arguments) {
     g_test_add_data_func("/change/upkeep-v3", (void *)3, test_upkeep_keeps_the_changed_rows);
     for (size_t i = 0; i < G_N_ELEMENTS(SWEEPS); i++)
         g_test_add_data_func(SWEEPS[i].sweep.name, &SWEEPS[i], test_a_failed_statement_commits_nothing);
+    g_test_add_func("/change/removed-spec", test_rows_are_not_added_under_a_spec_that_has_gone);
     return g_test_run();
 }

@@ -198,6 +198,12 @@ static void migrate_against(Move move, bool loses) {
 
 static void test_rule_spec_remains(void) {
     migrate_against(remove_new_spec, true);
+    for (int which = 0; which < SPEC_RACE_COUNT; which++) {
+        g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+        g_assert_cmpint(
+            race_win(race_for_spec(table, which), (CompactOptions){.where = "part = 0"}).groups_dropped, ==,
+            1);
+    }
 }
 
 static void test_rule_moved_rows_keep_their_deletes(void) {

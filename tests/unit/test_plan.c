@@ -135,7 +135,7 @@ static void test_old_specs_move_in_one_run(void) {
         g_autoptr(GHashTable) partitions = g_hash_table_new(NULL, NULL);
         FileList files = test_table_files(table)->data;
         for (size_t j = 0; j < files.count; j++) {
-            g_assert_cmpint(files.items[j]->partition->spec->id, ==, cases[i].to);
+            g_assert_cmpint(files.items[j]->partition->spec->id, ==, rival_add_spec(table, cases[i].to)->id);
             g_assert_true(g_hash_table_add(partitions, (void *)files.items[j]->partition));
         }
     }

@@ -1,4 +1,5 @@
 // An undo leaves every row as the model has it, or refuses and leaves the table alone.
+#include "maintain/expire.h"
 #include "maintain/undo.h"
 #include "support/check.h"
 #include "support/race.h"
@@ -231,7 +232,7 @@ static void test_deletes_that_would_not_fit_again_are_refused(void) {
 // ---- Races and faults
 
 static MUST_USE Status race_undo(Race race, int64_t id) {
-    race.table->us.faults = (Faults){.before = race_intervene, .user = &race};
+    race.table->us.faults = race_faults(&race);
     Status status = try_undo(race.table, (UndoOptions){id}, &(UndoResult){0});
     race.table->us.faults = (Faults){0};
     return status;
@@ -264,6 +265,25 @@ static void test_a_fault_at_any_call_changes_no_row(void) {
         if (!table->us.faults.failed)
             break;
     }
+}
+
+static void expire_all_but_the_head(TestTable *table) {
+    const int64_t hour_ms = 3600 * 1000;
+    table->now_ms += 2 * hour_ms;
+    ExpireOptions options = {.retention.older_than_ms = {true, hour_ms}};
+    ASSERT_OK(table_refresh(table->rival.table, err));
+    ASSERT_OK(expire_table(table->rival.table, table->arena, &options, &(ExpireResult){0}, err));
+}
+
+// An expiry moves no ref, so REST's requirements alone would let the undo land after it.
+static void test_files_that_an_expiry_deletes_meanwhile_do_not_come_back(void) {
+    g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+    rival_update(table,
+                 "{'action': 'set-properties', 'updates': {'commit.retry.total-timeout-ms': '86400000'}}");
+    int64_t id = compact(table, (CompactOptions){0});
+    ASSERT_FAILS(race_undo((Race){table, expire_all_but_the_head, "commit", 1, .is_like_rest = true}, id),
+                 SINTER_UNSUPPORTED, "the snapshot before it has expired");
+    test_table_assert_rows(table);
 }
 
 static void make_a_move(TestTable *table) {
@@ -338,6 +358,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/undo/refused", test_what_would_change_a_row_is_refused);
     g_test_add_func("/undo/unfit-deletes", test_deletes_that_would_not_fit_again_are_refused);
     g_test_add_func("/undo/races", test_a_rival_that_gets_in_first_is_judged_too);
+    g_test_add_func("/undo/expiry", test_files_that_an_expiry_deletes_meanwhile_do_not_come_back);
     g_test_add_func("/undo/faults", test_a_fault_at_any_call_changes_no_row);
     g_test_add_func("/undo/seeds", test_no_history_loses_doubles_or_revives_a_row);
     return g_test_run();

@@ -116,13 +116,14 @@ static void drop_dead_deletes(const Changing *self, const Attempt *attempt) {
             leave(attempt, (FileList){&dead.items[i], 1});
 }
 
-static MUST_USE Status check_table(const Changing *self, const Draft *draft, Error *err) {
+static MUST_USE Status check_table(const Changing *self, Draft *draft, Error *err) {
     const RowChange *change = self->change;
     TRY(rule_same_columns(change->planned->metadata, draft->base, err));
     TRY(rule_deduplication_not_begun(change->planned->metadata, draft->base, err));
     TRY(rule_ids_not_given_since(change->planned, draft->parent, err));
-    TRY(rule_spec_remains(&(Swap){.outputs = change->files, .output_count = change->file_count}, draft->base,
-                          err));
+    TRY(rule_spec_remains(&(Swap){.outputs = change->files, .output_count = change->file_count},
+                          change->planned->metadata, draft->base, err));
+    draft->needed_spec = change->file_count ? metadata_spec(draft->base, change->files[0].spec_id) : NULL;
     return rule_reads_stand(transaction_table(self->transaction), change->planned, draft->parent,
                             change->reads, err);
 }

@@ -4,6 +4,7 @@
 #include "table/dedup/dedup.h"
 
 #include "table/commit_order.h"
+#include "table/conflicts.h"
 #include "table/dedup/parent.h"
 #include "table/dedup/sightings.h"
 #include "table/dedup/trim.h"
@@ -85,7 +86,7 @@ static bool still_hold(const Findings *found, const Contract *contract, const Me
     for (size_t i = 0; same && i < known->series_key.count; i++)
         same = known->series_key.items[i]->id == contract->series_key.items[i]->id;
     for (size_t i = 0; same && i < base->specs.count; i++)
-        same = metadata_spec(found->metadata, base->specs.items[i].id);
+        same = spec_is_unchanged(base->specs.items[i].id, found->metadata, base);
     return same;
 }
 
