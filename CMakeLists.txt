@@ -128,13 +128,14 @@ foreach(source ${TEST_SOURCES})
 endforeach()
 
 # These also run at full length, without sanitizers.
-set(RACES test_compact_rival test_compact_faults test_rounds test_append_commit test_expire test_orphans
-          test_rewrite_manifests)
+set(RACES test_compact_faults test_rounds test_append_commit test_expire test_orphans test_rewrite_manifests)
 set_tests_properties(${RACES} PROPERTIES LABELS races)
 add_custom_target(races DEPENDS ${RACES})
 
 # The longest start first, so that none is left running alone.
 set_tests_properties(test_rewrite_manifests test_expire test_sort test_orphans PROPERTIES COST 1)
+
+include(cmake/simulation.cmake)
 
 # Without libFuzzer each is a test, which replays its corpus.
 add_library(replay OBJECT EXCLUDE_FROM_ALL fuzz/replay.c)

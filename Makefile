@@ -1,6 +1,9 @@
 # A front for CMake that also installs what each job needs. docs/testing.md describes the targets.
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 60
+SEEDS ?= 2000
+FIRST_SEED ?= 1
+STEPS ?= 0
 PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
@@ -26,7 +29,7 @@ endef
 
 .PHONY: all duckdb demo install deb wheel test test-unit test-races test-fuzz test-kit test-integration \
         test-bare test-packages release-data lint tidy format fuzz bench clean \
-        sanitized integration-parts race-programs fuzz-programs fuzzers venv
+        simulate plant simulator sanitized integration-parts race-programs fuzz-programs fuzzers venv
 .NOTPARALLEL:
 
 all:
@@ -93,6 +96,11 @@ test-packages: deb wheel venv
 # Once for each release, on the commit that is released.
 release-data: integration-parts
 	PYTHONPATH=.:tests/integration $(VENV)/python tests/releases/keep.py .
+simulate: simulator
+	build/simulate --first $(FIRST_SEED) --seeds $(SEEDS) --jobs $(JOBS) --steps $(STEPS)
+
+plant: simulator
+	scripts/plant.sh build $(JOBS) $(BUGS)
 
 lint: venv
 	@scripts/packages.sh lint
@@ -145,6 +153,10 @@ integration-parts: sanitized
 	@scripts/duckdb.sh build
 	@scripts/jars.sh build/jars
 	@scripts/console.sh --tools
+
+simulator:
+	@scripts/packages.sh build
+	$(call build,build,,simulate)
 
 race-programs: all
 	@cmake --build build --parallel $(JOBS) --target races

@@ -1,4 +1,4 @@
-// What is particular to a compaction in three steps. test_compact_rival.c runs it against a rival.
+// What is particular to a compaction in three steps. tests/simulation runs it against a rival.
 #include "support/check.h"
 #include "support/race.h"
 #include "support/steps.h"

@@ -1,0 +1,35 @@
+# tests/simulation, linked with the product's own objects. The linker sends their calls of each function that
+# the simulation has a STAND_IN for to that.
+file(GLOB SIMULATION_SOURCES CONFIGURE_DEPENDS tests/simulation/*.c)
+add_library(simulation OBJECT EXCLUDE_FROM_ALL ${SIMULATION_SOURCES})
+target_link_libraries(simulation PUBLIC test_support)
+target_link_options(simulation INTERFACE LINKER:-z,now) # or each seed's process would bind its symbols anew
+foreach(source ${SIMULATION_SOURCES})
+    file(STRINGS ${source} lines REGEX "^STAND_IN")
+    foreach(line ${lines})
+        string(REGEX REPLACE "^[^,]*, *([a-z0-9_]+).*" "\\1" name "${line}")
+        target_link_options(simulation INTERFACE LINKER:--wrap=${name})
+    endforeach()
+    if(lines)
+        set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+    endif()
+endforeach()
+
+add_executable(simulate EXCLUDE_FROM_ALL)
+target_link_libraries(simulate simulation)
+add_dependencies(unit_tests simulate)
+add_dependencies(races simulate)
+if(SINTER_SANITIZE)
+    add_test(NAME test_simulation COMMAND simulate --first 1001 --seeds 20 --replay-every 10)
+else()
+    add_test(NAME test_simulation COMMAND simulate --seeds 500)
+endif()
+set_tests_properties(test_simulation PROPERTIES LABELS races ENVIRONMENT G_SLICE=always-malloc TIMEOUT 1200)
+
+# scripts/plant.sh writes a faulty copy of one source file here, which then takes that file's place.
+set(PLANTED ${PROJECT_BINARY_DIR}/planted.c)
+file(TOUCH ${PLANTED})
+add_executable(simulate_planted EXCLUDE_FROM_ALL ${PLANTED})
+target_compile_options(simulate_planted PRIVATE -w -g0)
+target_link_options(simulate_planted PRIVATE LINKER:--strip-debug)
+target_link_libraries(simulate_planted simulation)
