@@ -8,7 +8,7 @@ sinter_lake_options command_options(void);
 
 // Runs an operation on the caller's actor, and judges its outcome. It takes over `parameters`, and gives them
 // the table. `rows` may be NULL. The result is NULL after a failure, and is never freed.
-const json_t *command_run(const char *operation, json_t *parameters, RowStream *rows);
+const json_t *command_run(const char *name, json_t *parameters, RowStream *rows);
 // A job may fail only if something happened that explains it.
 void command_judge(const char *operation, Status status, const char *message);
 

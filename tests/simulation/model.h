@@ -72,7 +72,7 @@ Model model_rows(int64_t snapshot_id, Arena *arena);
 void model_check_all(void);
 
 // ---- Of the table as it is now
-int64_t model_head(const char *ref); // NO_SNAPSHOT if there is no such ref
+int64_t model_head(const char *name); // NO_SNAPSHOT if there is no such ref
 const char *model_any_branch(void);
 const Snapshot *model_any_snapshot(void);
 bool model_uses_spec(int32_t id);
