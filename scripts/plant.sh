@@ -27,12 +27,12 @@ plant() {
         elif ! "$build/simulate" --first "$seed" --seeds 1 "${play[@]}" >/dev/null 2>&1; then
             outcome="MISSED: seed $seed fails without it too"
         else
-            outcome="caught by seed $seed${4:+ with $4}: $(sed -En 's/.*(VIOLATION: [^ ]*|ERROR \*\*: [^ ]*|ERROR:[^ ]*) //p' "$log" |
-                sed -E 's|mem://[^ ,]*|a file|' | head -n 1 | cut -c 1-90)"
+            outcome=$(sed -En 's/.*(VIOLATION: [^ ]*|ERROR \*\*: [^ ]*|ERROR:[^ ]*) //; T; s|mem://[^ ,]*|a file|; p; q' "$log")
+            outcome="caught by seed $seed${4:+ with $4}: ${outcome:-a crash}"
         fi
     fi
     [[ $outcome != MISSED* ]] || missed=$((missed + 1))
-    printf '%-36s %s\n' "$name" "$outcome"
+    printf '%-36s %.140s\n' "$name" "$outcome"
 }
 
 # skip RULE FILE [FEATURES]: the rule passes everything.

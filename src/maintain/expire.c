@@ -286,6 +286,9 @@ static Status review(void *user, const DocketEntry *entries, Fate *fates, size_t
         TRY(table_refresh_same(table, err));
     if (self->reviewed != table->metadata) {
         TRY(check_collectable(table->metadata, err));
+        // Manifests that were put off may be of snapshots that another run has expired since.
+        if (self->has_table_files && self->kept->unread.count)
+            self->kept = reach_new(self->arena, &(ReachOptions){table->context, self->places});
         TRY(keep_snapshots(self, table, is_dry ? self->result->retention.expired : NULL,
                            self->has_table_files || self->twins.count, err));
         metadata_free(self->reviewed);

@@ -1,5 +1,6 @@
 #include "table/head.h"
 
+#include "table/conflicts.h"
 #include "table/manifests.h"
 
 // Manifests that were read together, and can only be freed together.
@@ -81,7 +82,7 @@ Head *head_new(Arena *arena, Table *table, const LiveFiles *planned) {
 static void choose_metadata(Head *head, ManifestFiles manifests) {
     bool is_stale = head->metadata->schema->id != head->table->metadata->schema->id;
     for (size_t i = 0; i < manifests.count; i++)
-        is_stale |= !metadata_spec(head->metadata, manifests.items[i].spec_id);
+        is_stale |= !spec_is_unchanged(manifests.items[i].spec_id, head->metadata, head->table->metadata);
     if (is_stale) {
         metadata_free(head->metadata);
         head->metadata = metadata_ref(head->table->metadata);

@@ -31,7 +31,11 @@ static bool is_explained(const Job *job, Status status) {
 }
 
 void command_judge(const char *operation, Status status, const char *message) {
-    const Job *job = actor->job;
+    Job *job = actor->job;
+    // A policy's timeout is short only where there are cancels.
+    bool may_time_out =
+        world.has[WITH_CANCELS] || clock_travelled_ms() - job->travelled_before_ms > 6 * HOUR_MS;
+    job->was_troubled |= status != SINTER_OK && may_time_out && strstr(message, "out of time");
     say("%s: %s%s%s", operation, sinter_status_name(status), status ? ": " : "", status ? message : "");
     count(EVENT_CONFLICT, status == SINTER_CONFLICT);
     count(EVENT_UNKNOWN, status == SINTER_COMMIT_UNKNOWN);
@@ -46,7 +50,7 @@ void command_judge(const char *operation, Status status, const char *message) {
         return;
     if (job->landings)
         violation("%s says that it failed (%s), but it committed", operation, sinter_status_name(status));
-    actor->job->has_failed = true;
+    job->has_failed = true;
 }
 
 const json_t *command_run(const char *name, json_t *parameters, RowStream *rows) {

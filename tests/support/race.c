@@ -36,6 +36,8 @@ static void reuse_spec_id(TestTable *table) {
     retire_spec_then_remove_it(table);
     retire_spec_then_remove_it(table);
     g_assert_cmpint(rival_add_spec(table, UNPARTITIONED)->id, ==, id);
+    rival_evolve_spec(table, UNPARTITIONED);
+    rival_append(table, 1, 2);
 }
 
 Race race_for_spec(TestTable *table, int which) {

@@ -3,6 +3,7 @@
 #include "maintain/undo.h"
 #include "support/aged_table.h"
 #include "support/check.h"
+#include "support/race.h"
 
 #include <inttypes.h>
 
@@ -136,6 +137,23 @@ static void test_a_record_of_version_1_is_finished(void) {
     ASSERT_FAILS(expire(table, (ExpireOptions){0}, NULL), SINTER_UNSUPPORTED, "Upgrade Sinter");
 }
 
+static void replace_and_expire_the_head(TestTable *table) {
+    rival_rewrite(table, NULL);
+    table->now_ms += 10LL * DAY_MS;
+    ASSERT_OK(table_refresh(table->rival.table, err));
+    ASSERT_OK(expire_table(table->rival.table, table->arena, &(ExpireOptions){0}, &(ExpireResult){0}, err));
+}
+
+static void test_a_record_is_finished_beside_another_expiry(void) {
+    g_autoptr(TestTable) table = aged_table((TestTableOptions){0});
+    ASSERT_OK(expire(table, (ExpireOptions){.max_bytes = 1}, NULL));
+    Race race = {table, replace_and_expire_the_head, "load", 1};
+    table->us.faults = race_faults(&race);
+    ASSERT_OK(expire_table(table->us.table, table->arena, &(ExpireOptions){0}, &(ExpireResult){0}, err));
+    g_assert_cmpint(race.times, ==, 0);
+    assert_finished(table);
+}
+
 static void test_a_cap_leaves_the_rest_for_later_runs(void) {
     g_autoptr(TestTable) table = aged_table((TestTableOptions){0});
     ExpireResult result;
@@ -200,6 +218,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/expire/record/untrusted",
                     test_a_record_deletes_nothing_that_is_in_use_or_outside_the_table);
     g_test_add_func("/expire/record/version-1", test_a_record_of_version_1_is_finished);
+    g_test_add_func("/expire/record/overtaken", test_a_record_is_finished_beside_another_expiry);
     g_test_add_func("/expire/cap", test_a_cap_leaves_the_rest_for_later_runs);
     g_test_add_func("/expire/writer-margin", test_a_write_under_way_keeps_the_snapshot_that_it_started_from);
     g_test_add_func("/expire/undo", test_files_that_undo_brought_back_stay);
