@@ -30,7 +30,6 @@ rm "$doc/LICENSE"
 gzip -9n "$stage/usr/share/man/man1/sinter.1"
 printf 'sinter (%s) unstable; urgency=medium\n\n  * Sinter %s.\n\n -- %s  %s\n' "$version" "$version" "$maintainer" \
     "$(date -R -u -d "@$SOURCE_DATE_EPOCH")" | gzip -9n >"$doc/changelog.gz"
-install -D -m 644 packaging/debian/lintian-overrides "$stage/usr/share/lintian/overrides/sinter"
 install -D -t "$stage/DEBIAN" packaging/debian/postinst packaging/debian/prerm packaging/debian/postrm
 echo "activate-noawait ldconfig" >"$stage/DEBIAN/triggers"
 echo "libsinter 0 sinter (>= $version)" >"$stage/DEBIAN/shlibs"
