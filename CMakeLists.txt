@@ -132,6 +132,10 @@ set(RACES test_compact_faults test_rounds test_append_commit test_expire test_or
 set_tests_properties(${RACES} PROPERTIES LABELS races)
 add_custom_target(races DEPENDS ${RACES})
 
+if(SINTER_SANITIZE STREQUAL thread)
+    include(cmake/threads.cmake)
+endif()
+
 # The longest start first, so that none is left running alone.
 set_tests_properties(test_rewrite_manifests test_expire test_sort test_orphans PROPERTIES COST 1)
 

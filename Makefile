@@ -20,6 +20,13 @@ RUN_RACES = (cd build && $(CTEST) -L races)
 RUN_FUZZ = (cd build/sanitized && $(CTEST) -R ^fuzz_)
 RUN_INTEGRATION = $(VENV)/python -m pytest --numprocesses $(JOBS) --no-loadscope-reorder $(PYTEST_ARGS)
 export RUN_INTEGRATION
+THREADED_TESTS := threads.py \
+    test_buckets.py::test_no_commit_is_lost_to_other_threads_or_programs \
+    test_scheduler.py::test_runs_keep_to_the_cap_and_every_table_has_its_turn \
+    test_scheduler.py::test_a_task_can_be_cancelled_while_it_waits_or_runs \
+    test_serve.py::test_stalled_writes_hold_up_no_reads_and_a_drain_waits_for_them \
+    test_serve_iceberg.py::test_rivals_lose_nothing_and_transactions_are_whole \
+    test_stores.py::test_large_files_are_read_in_ranges_and_written_in_parts
 
 # $(call build,FOLDER,CMAKE OPTIONS,TARGETS). A folder keeps the generator that it was made with.
 define build
@@ -28,7 +35,7 @@ define build
 endef
 
 .PHONY: all duckdb demo install deb wheel test test-unit test-races test-fuzz test-kit test-integration \
-        test-bare test-packages release-data lint tidy format fuzz bench clean \
+        test-threads test-bare test-packages release-data lint tidy format fuzz bench clean \
         simulate plant simulator sanitized integration-parts race-programs fuzz-programs fuzzers venv
 .NOTPARALLEL:
 
@@ -79,6 +86,16 @@ test-fuzz: fuzz-programs
 
 test-integration: integration-parts
 	$(RUN_INTEGRATION)
+
+# GLib's slices would hide from ThreadSanitizer that memory has changed hands.
+test-threads: export G_SLICE := always-malloc
+test-threads: export TSAN_OPTIONS := halt_on_error=1:exitcode=99
+test-threads: venv
+	@scripts/packages.sh build test
+	$(call build,build/threads,-DSINTER_SANITIZE=thread,threaded)
+	cd build/threads && $(CTEST) -L threads
+	SINTER_TEST_BINARY='$(CURDIR)/build/threads/sinter' SINTER_TEST_SANITIZED_ONE_IN=1 \
+	    $(VENV)/python -m pytest $(addprefix tests/integration/,$(THREADED_TESTS))
 
 test-kit: venv sanitized
 	@scripts/packages.sh test
