@@ -42,7 +42,6 @@ skip() {
 
 skip rule_same_format_version table/conflicts.c VERSIONS,POSITIONS,CHANGES
 skip rule_branch_remains table/conflicts.c REFS,APPEND
-skip rule_history_continues table/conflicts.c ROLLBACKS,KEYS,COMPACT
 skip rule_row_ids_unchanged table/conflicts.c
 skip rule_input_live_once table/conflicts.c
 skip rule_input_not_added_again table/conflicts.c

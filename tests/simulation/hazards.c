@@ -1,9 +1,9 @@
 #include "simulation/hazards.h"
-#include "simulation/scenario.h"
 
 #include "simulation/actors.h"
 #include "simulation/model.h"
 #include "simulation/rivals.h"
+#include "simulation/scenario.h"
 
 // Each happens at one call in so many. Most go where a race or a doubt matters.
 static const struct {

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// In this many seeds the rarest event is expected dozens of times.
+// In this many seeds the rarest event is expected about 16 times.
 enum { LONG_RUN_SEEDS = 2000 };
 enum { MOST_CPU_SECONDS = 60, MOST_SECONDS = 900, EXIT_USAGE = 2, EXIT_NO_COVERAGE = 3 };
 
