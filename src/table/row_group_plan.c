@@ -4,6 +4,8 @@
 // Readers scan row groups in parallel and skip them by their bounds, so a file wants several; below the
 // fewest, dictionaries and footers start to cost.
 enum { ROW_GROUPS_PER_FILE = 16, FEWEST_ROWS = 120 * 1024, MOST_ROWS = 1024 * 1024 };
+// Fewer rows are enough if they take this much, in all and for each column.
+enum { ENOUGH_BYTES = 8 * 1024 * 1024, ENOUGH_LEAF_BYTES = 1024 * 1024 };
 
 static void segment_clear(void *segment) {
     source_free(((Segment *)segment)->source);
@@ -56,7 +58,9 @@ RowGroupLimits row_group_limits_for(const Layout *layout, const WriteOptions *op
                  (inputs[i].deleted ? live / (double)MAX(inputs[i].record_count, 1) : 1);
     }
     double files = MAX(bytes / (double)target_size_bytes, 1);
-    double goal = CLAMP(rows / files / ROW_GROUPS_PER_FILE, FEWEST_ROWS, MOST_ROWS);
+    double enough_bytes = MAX(ENOUGH_BYTES, ENOUGH_LEAF_BYTES * (double)layout->leaf_count);
+    double fewest = CLAMP(rows * enough_bytes / bytes, 1, FEWEST_ROWS);
+    double goal = CLAMP(rows / files / ROW_GROUPS_PER_FILE, fewest, MOST_ROWS);
     if (rows > goal && rows < goal * ROW_GROUPS_PER_FILE) // leave no short one at the end
         goal = rows / (double)(int64_t)(rows / goal + 0.5);
     size_t most_bytes = MIN((size_t)options->row_group_bytes, memory_bytes);

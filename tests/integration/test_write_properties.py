@@ -297,3 +297,12 @@ def test_a_decimal_that_no_file_format_allows_is_not_written(sinter, catalog):
 
     with left_unchanged(table):
         assert "tiny is decimal(2, 5)" in sinter("append", NAME, "rows.parquet", status=1).stderr
+
+
+def test_few_large_rows_make_several_row_groups(release_sinter, catalog):
+    """Readers share a scan out, and skip, by row groups."""
+    rng = random.Random(1)
+    batches = [pa.table({"id": [i], "body": [rng.randbytes(2 << 20)]}) for i in range(12)]
+    table = make_table(catalog, batches)
+    compact(release_sinter, table)
+    assert pq.read_metadata(only_path(table)).num_row_groups == 3
