@@ -48,3 +48,18 @@ size_t machine_default_memory_bytes(void) {
     double most = 2.0 * (1 << 30), version_1 = read_limit("memory", "memory.limit_in_bytes");
     return (size_t)(tightest_limit("memory.max", version_1 > 0 ? MIN(most, version_1) : most) / 2);
 }
+
+static void *find_avx2(void *yes) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2") &&
+        g_strcmp0(g_getenv("SINTER_SIMD"), "off") != 0)
+        return yes;
+#endif
+    (void)yes;
+    return NULL;
+}
+
+bool machine_has_avx2(void) {
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, find_avx2, &once);
+}

@@ -3,7 +3,7 @@
 #include "format/codec.h"
 
 #include "base/varint.h"
-#include "format/zstd_frame.h"
+#include "format/zstd/frame.h"
 
 #include <libdeflate.h>
 

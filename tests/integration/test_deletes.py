@@ -13,8 +13,10 @@ from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.manifest import ManifestContent
 
 from bench.deletes import commit_row_delta, live_files, write_equality_deletes, write_position_deletes
+from support.bulk import REMARKS, ZSTD_1, recoded_count
 from support.compare import assert_same_row_set, assert_same_rows, plain
 from support.data import EVERY_TYPE, NESTED, SIMPLE, random_batches, simple_batches, simple_rows
+from support.pages import pages
 from support.race import compact_against
 from support.readers import assert_all_read, connect_duckdb
 from support.tables import (
@@ -206,3 +208,25 @@ def test_it_lands_beside_a_writer_of_position_deletes(sinter, catalog, flags):
 
     assert all(report["files_out"] and not report["groups_dropped"] for report in compactions.result())
     assert ids(table) == sorted(set(range(200_000)) - deleted)
+
+
+@pytest.mark.parametrize("has_dictionary", [True, False])
+def test_a_recoded_page_keeps_nothing_of_a_deleted_row(sinter, catalog, has_dictionary):
+    secret = "a secret, which no other row has"
+    table = catalog.create_table(NAME, REMARKS[0].schema, properties=ZSTD_1)
+    paths = [local_path(table.location()) / f"input-{i}.parquet" for i in range(len(REMARKS))]
+    for rows, path in zip(REMARKS, paths, strict=True):
+        with_secret = [rows.slice(0, 5), pa.table({"id": [-1], "remark": [secret]}), rows.slice(5)]
+        written = pa.concat_tables(with_secret).combine_chunks().cast(table.schema().as_arrow())
+        pq.write_table(written, path, compression="zstd", compression_level=1, use_dictionary=has_dictionary)
+    adopt_files(table, paths)
+    positions = {file: [5] for file in live_files(table, ManifestContent.DATA)}
+    commit_row_delta(table, [write_position_deletes(table, positions)])
+
+    sinter("compact", NAME, "--all-files")
+
+    path = only_path(table)
+    assert_all_read(path, pa.concat_tables(REMARKS))
+    assert recoded_count(path) == len(REMARKS)
+    for page in pages(path, "remark"):
+        assert secret.encode() not in pa.decompress(page.stored, page.size_bytes, "zstd", asbytes=True)

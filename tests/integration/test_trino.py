@@ -21,9 +21,10 @@ from trino.exceptions import TrinoUserError
 from servers.process import HOST, free_port
 from servers.sinter import eventually, serving
 from servers.trino import PASSWORD, USER, rest_catalog, token_for, trino_server
+from support.bulk import REMARKS, recoded_count
 from support.console import MARKUP, browser, console_at  # noqa: F401
 from support.data import simple_batches
-from support.tables import data_files, edited_metadata, ids, local_path
+from support.tables import data_files, edited_metadata, ids, local_path, only_path
 from support.upkeep import DAY_MS, HOUR_MS, make_old, plant, referenced, set_ages, snapshot_ids, stored_in
 
 ENGINE = "/api/v1/engines/main"
@@ -62,8 +63,9 @@ def catalog(server):
         yield catalog
 
 
-def new_table(server, catalog, name=None):
-    rest, batches = RestCatalog("rest", uri=f"{server.url}/iceberg", token=server.key), simple_batches(4)
+def new_table(server, catalog, name=None, batches=None):
+    rest = RestCatalog("rest", uri=f"{server.url}/iceberg", token=server.key)
+    batches = batches or simple_batches(4)
     rest.create_namespace_if_not_exists("db")
     name = f"db.{name or 't' + uuid.uuid4().hex[:8]}"
     table = rest.create_table(name, batches[0].schema)
@@ -143,6 +145,14 @@ def test_a_table_keeps_its_rows_through_each_engine(server, trino, catalog):
     server.cli("manifests", name, "--all-manifests")
     assert trinos_ids(trino, name) == ids(table.refresh()) == [n for n in ROWS if n % 3]
     server.cli("check", name, "--deep")
+
+
+def test_trinos_own_zstd_decoder_reads_recoded_pages(server, trino, catalog):
+    name, table = new_table(server, catalog, batches=REMARKS)
+    server.cli("compact", name)
+    assert recoded_count(only_path(table.refresh()))
+    found = trino.rows(f"SELECT remark FROM lake.{name} ORDER BY id")
+    assert [row[0] for row in found] == [text for rows in REMARKS for text in rows["remark"].to_pylist()]
 
 
 def test_a_minimum_age_and_deletes_do_not_meet_on_trino_unnoticed(server, trino, catalog):

@@ -9,10 +9,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.bulk import CASES, CODECS, assert_pages_were_copied, make_bulk_table
+from support.bulk import (
+    CASES,
+    CODECS,
+    REMARKS,
+    ZSTD_1,
+    assert_pages_were_copied,
+    make_bulk_table,
+    recoded_count,
+)
 from support.data import NESTED, random_batches, random_rows
 from support.readers import assert_all_read
-from support.tables import NAME, adopt_files, compact, left_unchanged, only_path
+from support.tables import NAME, adopt_files, compact, left_unchanged, make_table, only_path
 from support.writers import WRITERS
 
 BATCHES = random_batches(NESTED, 3, 400)
@@ -170,3 +178,9 @@ def test_pages_are_copied(sinter, catalog, shape, codec):
     for flags in [[], ["--verify"]]:
         assert_compacts_to(sinter, table, rows, *flags)
         assert_pages_were_copied(table, only_path(table), shape)
+
+
+def test_text_that_seldom_repeats_is_recoded(sinter, catalog):
+    table = make_table(catalog, REMARKS, ZSTD_1)
+    assert_compacts_to(sinter, table, pa.concat_tables(REMARKS), "--verify")
+    assert recoded_count(only_path(table)) == len(REMARKS)

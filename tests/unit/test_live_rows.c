@@ -156,7 +156,7 @@ static void test_only_untouched_pages_are_offered_for_copying(void) {
             g_assert_cmpuint(batch.row_count, ==, 1000 - (page == 1));
             g_assert_cmpint(batch.stored.kind == STORED_NOTHING, ==, page == 1);
             g_assert_cmpint(batch.indices != NULL, ==, leaf == 0);
-            g_assert_cmpint(batch.stored_dictionary.kind, ==, STORED_NOTHING);
+            g_assert_true(!batch.indices || batch.dictionary_is_sparse);
         }
     }
 }

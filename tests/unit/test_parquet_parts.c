@@ -2,7 +2,7 @@
 #include "format/parquet/bounds.h"
 #include "format/parquet/dictionary.h"
 #include "format/parquet/rle.h"
-#include "format/zstd_frame.h"
+#include "format/zstd/frame.h"
 #include "support/check.h"
 #include "support/formats.h"
 

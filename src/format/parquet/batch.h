@@ -18,9 +18,11 @@ typedef struct {
         STORED_NOTHING,
         STORED_PAGE,   // the body of a version 1 data page with exactly this batch's levels and whole rows
         STORED_VALUES, // the same without the levels: exactly this batch's indices, or its values as PLAIN
+        STORED_SIFTED, // of which the batch's byte arrays are some pieces; the rest must not be written
     } kind;
     Codec codec;
     Str bytes, plain; // as stored, and decompressed
+    Str pieces;       // STORED_SIFTED only: of Piece, from `plain` to the values
 } Stored;
 
 typedef struct {
@@ -32,7 +34,7 @@ typedef struct {
     Values values;             // the values, or the dictionary if there are `indices`
     const uint32_t *indices;   // `value_count` of them, each checked to lie within `values`; or NULL
     uint64_t dictionary_id;    // from one reader, equal ids mean the same dictionary
-    bool dictionary_is_sparse; // many entries may belong to rows that are not being read
+    bool dictionary_is_sparse; // entries may belong to rows that are not being read, and must not be written
     Stored stored, stored_dictionary; // optional
 } LeafBatch;
 

@@ -1,6 +1,7 @@
 #include "format/parquet/chunk_pass.h"
 
 #include "format/parquet/bloom.h"
+#include "format/zstd/frame.h"
 
 // Below these, a page's fixed cost to a reader outweighs what copying it saves.
 enum { SMALLEST_COPIED_BYTES = 8 * 1024, FEWEST_COPIED_INDICES = 4096 };
@@ -12,6 +13,8 @@ enum { LOOSE_PAGE_FACTOR = 8 };
 enum { SCRATCH_DICTIONARY_BYTES = 128 * 1024 };
 enum { FEWEST_JUDGED_VALUES = 4096 };
 #define HOPELESS_DISTINCT_SHARE 0.9
+// Of an earlier page. Matches with what was left out are lost, and soon cost more than is tolerated.
+#define LEAST_RECODED_SHARE 0.98
 
 static const uint32_t UNMAPPED = UINT32_MAX;
 
@@ -48,36 +51,67 @@ void chunk_pass_clear(ChunkPass *pass) {
     buffer_free(&pass->bloom);
 }
 
-static bool may_copy(const Run *run, const LeafBatch *batch) {
+static bool may_be_a_page(const Run *run, const LeafBatch *batch, size_t size_bytes) {
     const WriteOptions *options = run->job->options;
-    const Stored *stored = &batch->stored;
-    if (!run->plan.copies || stored->kind == STORED_NOTHING || batch->value_count == 0)
+    if (!run->plan.copies || batch->value_count == 0)
         return false;
     if (options->page_limits_are_strict)
-        return stored->plain.size <= options->page_bytes && batch->row_count <= options->page_rows;
-    return stored->plain.size <= options->page_bytes * LOOSE_PAGE_FACTOR;
+        return size_bytes <= options->page_bytes && batch->row_count <= options->page_rows;
+    return size_bytes <= options->page_bytes * LOOSE_PAGE_FACTOR;
+}
+
+static bool may_copy(const Run *run, const LeafBatch *batch) {
+    const Stored *stored = &batch->stored;
+    return (stored->kind == STORED_PAGE || stored->kind == STORED_VALUES) &&
+           may_be_a_page(run, batch, stored->plain.size);
+}
+
+// The most that the batch's values, `size_bytes` as PLAIN, may take by a shortcut; 0 if that is unknown or
+// none is worth taking.
+static size_t most_stored_bytes(const Run *run, const LeafBatch *batch, size_t size_bytes) {
+    const PlainCost *latest = &run->pass->pages.last_full_page;
+    const PlainCost *cost = latest->value_count ? latest : &run->plan.plain;
+    if (size_bytes < SMALLEST_COPIED_BYTES || cost->uncompressed_bytes == 0)
+        return 0;
+    double fresh_bytes = (double)size_bytes * (double)cost->stored_bytes / (double)cost->uncompressed_bytes;
+    double spare_bytes = run->leaf->physical == PHYSICAL_INT64
+                             ? run->plan.spare_bytes_per_integer * (double)batch->value_count
+                             : 0;
+    double most_bytes = MAX(fresh_bytes * COPY_TOLERANCE, fresh_bytes + MIN(spare_bytes, fresh_bytes / 10)) -
+                        (double)page_writer_overhead_bytes(run->leaf);
+    return (size_t)MAX(most_bytes, 0);
+}
+
+static MUST_USE Status try_copying(Run *run, const LeafBatch *batch, bool *added, Error *err) {
+    if (batch->indices || batch->stored.codec != run->job->options->codec || !may_copy(run, batch))
+        return SINTER_OK;
+    size_t most_bytes = most_stored_bytes(run, batch, values_bytes(&batch->values).size);
+    return most_bytes ? page_writer_copy(&run->pass->pages, batch, most_bytes, added, err) : SINTER_OK;
+}
+
+static MUST_USE Status try_recoding(Run *run, const LeafBatch *batch, bool *added, Error *err) {
+    const Stored *earlier = batch->indices ? &batch->stored_dictionary : &batch->stored;
+    if (earlier->kind != (batch->indices ? STORED_VALUES : STORED_SIFTED) || earlier->codec != CODEC_ZSTD ||
+        run->job->options->codec != CODEC_ZSTD || run->leaf->width || (batch->indices && batch->rep))
+        return SINTER_OK;
+    size_t size_bytes = batch->indices
+                            ? values_gathered_bytes(&batch->values, batch->indices, batch->value_count)
+                            : values_bytes(&batch->values).size;
+    size_t most_bytes = most_stored_bytes(run, batch, size_bytes);
+    if (!most_bytes || (double)size_bytes < (double)earlier->plain.size * LEAST_RECODED_SHARE ||
+        !may_be_a_page(run, batch, size_bytes) || size_bytes + batch->level_count > ZSTD_FRAME_MOST_BYTES / 2)
+        return SINTER_OK;
+    return page_writer_recode(&run->pass->pages, batch, earlier->bytes, most_bytes, added, err);
 }
 
 static MUST_USE Status add_plain(Run *run, const LeafBatch *batch, Error *err) {
-    PageWriter *pages = &run->pass->pages;
     if (run->has_bloom)
         bloom_add(&run->pass->bloom, &batch->values, batch->indices, batch->value_count);
-    bool copied = false;
-    const PlainCost *cost = pages->last_full_page.value_count ? &pages->last_full_page : &run->plan.plain;
-    size_t size_bytes = batch->indices ? 0 : values_bytes(&batch->values).size;
-    if (size_bytes >= SMALLEST_COPIED_BYTES && cost->uncompressed_bytes &&
-        batch->stored.codec == run->job->options->codec && may_copy(run, batch)) {
-        double fresh_bytes =
-            (double)size_bytes * (double)cost->stored_bytes / (double)cost->uncompressed_bytes;
-        double spare_bytes = run->leaf->physical == PHYSICAL_INT64
-                                 ? run->plan.spare_bytes_per_integer * (double)batch->value_count
-                                 : 0;
-        double most_bytes =
-            MAX(fresh_bytes * COPY_TOLERANCE, fresh_bytes + MIN(spare_bytes, fresh_bytes / 10)) -
-            (double)page_writer_overhead_bytes(run->leaf);
-        TRY(page_writer_copy(pages, batch, (size_t)MAX(most_bytes, 0), &copied, err));
-    }
-    return copied ? SINTER_OK : page_writer_add(pages, batch, NULL, run->plan.is_sample, err);
+    bool added = false;
+    TRY(try_copying(run, batch, &added, err));
+    if (!added)
+        TRY(try_recoding(run, batch, &added, err));
+    return added ? SINTER_OK : page_writer_add(&run->pass->pages, batch, NULL, run->plan.is_sample, err);
 }
 
 // Writes what is left of the dictionary, and judges it.
@@ -121,7 +155,7 @@ static MUST_USE Status is_well_compressed(Run *run, const LeafBatch *batch, cons
 
 static bool may_adopt(const Run *run, const LeafBatch *batch) {
     return run->plan.copies && run->job->stream->is_one_chunk && run->result->level_count == 0 &&
-           batch->indices && batch->value_count &&
+           batch->indices && batch->value_count && !batch->dictionary_is_sparse &&
            (double)values_bytes(&batch->values).size <=
                (double)run->job->options->dictionary_bytes * ADOPTED_DICTIONARY_FACTOR;
 }

@@ -2,7 +2,7 @@
 
 #include "format/parquet/rle.h"
 
-enum { MOST_JOINED_LEVELS = 1 << 20 };
+enum { MOST_JOINED_LEVELS = 1 << 20, ENTRIES_PER_REPEAT = 8 };
 
 // A data page, decompressed and cut into its parts.
 typedef struct {
@@ -238,12 +238,23 @@ static bool counts_up(const LeafBatch *batch, size_t from) {
     return true;
 }
 
+// Then the dictionary page is a good precedent for one PLAIN page of all the values.
+static bool has_few_repeats(const ChunkReader *reader) {
+    const ChunkInfo *chunk = reader->pages.chunk;
+    int64_t repeats = chunk->level_count - CLAMP(chunk->null_count, 0, chunk->level_count) -
+                      (int64_t)reader->dictionary.count;
+    return chunk->codec == CODEC_ZSTD && !reader->dictionary.width &&
+           repeats * ENTRIES_PER_REPEAT <= (int64_t)reader->dictionary.count && !reader->column->max_rep;
+}
+
 // When no value repeats, the indices just count, and the dictionary page is a PLAIN page of the values.
-// Joins the pages that follow while that holds, and turns the batch into a plain one if it holds throughout.
+// Joins the pages that follow while that holds or nearly so, and turns the batch into a plain one if it holds
+// throughout.
 static MUST_USE Status join_distinct_pages(ChunkReader *reader, PageHeader *header, LeafBatch *batch,
                                            Error *err) {
-    for (size_t checked = 0; counts_up(batch, checked);) {
-        if (batch->value_count == reader->dictionary.count) {
+    bool counts = true;
+    for (size_t checked = 0; (counts = counts && counts_up(batch, checked)) || has_few_repeats(reader);) {
+        if (counts && batch->value_count == reader->dictionary.count) {
             batch->indices = NULL;
             batch->stored = reader->stored_dictionary;
             break;

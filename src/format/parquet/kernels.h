@@ -2,6 +2,7 @@
 // Each may read and write up to BUFFER_SLACK_BYTES past the ends of its arrays.
 #pragma once
 #include "base/base.h"
+#include "base/machine.h"
 
 typedef struct {
     int64_t min, max;

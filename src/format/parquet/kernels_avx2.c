@@ -1,7 +1,7 @@
 #include "format/parquet/kernels.h"
 
 #ifdef __x86_64__
-#define KERNEL __attribute__((target("avx2,bmi2")))
+#define KERNEL WITH_AVX2
 #include "format/parquet/kernels_loops.h"
 
 #include <immintrin.h>

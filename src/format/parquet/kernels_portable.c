@@ -35,16 +35,10 @@ static size_t mixed_groups(const uint32_t *values, size_t groups) {
 
 const Kernels KERNELS_PORTABLE = KERNEL_TABLE;
 
-static void *choose(G_GNUC_UNUSED void *unused) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-        g_strcmp0(g_getenv("SINTER_SIMD"), "off") != 0)
-        return (void *)&KERNELS_AVX2;
-#endif
-    return (void *)&KERNELS_PORTABLE;
-}
-
 const Kernels *kernels_best(void) {
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, choose, NULL);
+#ifdef __x86_64__
+    if (machine_has_avx2())
+        return &KERNELS_AVX2;
+#endif
+    return &KERNELS_PORTABLE;
 }

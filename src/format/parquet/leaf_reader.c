@@ -320,7 +320,6 @@ static MUST_USE Status read_rows(LeafReader *reader, LeafBatch *batch, Error *er
 // The dictionary may hold values that only deleted rows had, and they must not be written again.
 static MUST_USE Status drop_deleted(LeafReader *reader, int64_t position, LeafBatch *batch, Error *err) {
     batch->dictionary_is_sparse = true;
-    batch->stored_dictionary = (Stored){0};
     return sieve_apply(&reader->sieve, reader->mask.dropped, position - reader->mask.first_position,
                        reader->leaf->max_def, batch, err);
 }

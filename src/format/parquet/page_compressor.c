@@ -1,6 +1,6 @@
 #include "format/parquet/page_compressor.h"
 
-#include "format/zstd_frame.h"
+#include "format/zstd/frame.h"
 
 enum { PAGES_BETWEEN_PROBES = 32, SMALLEST_PROBE_BYTES = 2048 };
 #define TOLERANCE 1.015

@@ -1,5 +1,5 @@
 // format/parquet/page_compressor.h: compresses pages with the table's codec. With Zstandard, now and then a
-// page is also made into the frames of zstd_frame.h, which take a fraction of the time; if one is about as
+// page is also made into the frames of zstd/frame.h, which take a fraction of the time; if one is about as
 // small as the library's, the next pages are written that way alone. One thread at a time.
 #pragma once
 #include "format/parquet/kernels.h"
@@ -12,6 +12,7 @@ typedef struct {
     struct {
         uint8_t pages_left, method, varying_bytes;
     } of[PAGE_CONTENT_COUNT];
+    uint8_t recodings_to_pass; // since one gave too large a page
 } CompressionHabit;
 
 typedef struct {

@@ -10,12 +10,15 @@ enum { FEWEST_MEASURED_VALUES = 256 }; // a page that is nearly all nulls says l
 // Indices take so little that the usual number of rows would make pages mostly overhead.
 enum { INDEX_PAGE_FACTOR = 4 };
 
+enum { FEWEST_VALUES_PER_PIECE = 3, RECODINGS_PASSED = 8 };
+
 // Left in front of the values, so that a few levels can join them without their being copied.
 enum { LEVELS_ROOM_BYTES = 256 };
 
 PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
     Buffer empty = {.budget = budget};
     return (PageWriter){.compressor = {codecs, kernels_best(), .compressed = empty, .rival = empty},
+                        .recoder = recoder_make(budget),
                         .kernels = kernels_best(),
                         .index = column_index_make(budget),
                         .rep = empty,
@@ -23,7 +26,8 @@ PageWriter page_writer_make(Budget *budget, Codecs *codecs) {
                         .values = empty,
                         .bounds = bounds_make(budget),
                         .body = empty,
-                        .spliced = empty};
+                        .spliced = empty,
+                        .pieces = empty};
 }
 
 void page_writer_clear(PageWriter *writer) {
@@ -34,6 +38,8 @@ void page_writer_clear(PageWriter *writer) {
     buffer_free(&writer->values);
     buffer_free(&writer->body);
     buffer_free(&writer->spliced);
+    buffer_free(&writer->pieces);
+    recoder_clear(&writer->recoder);
     buffer_free(&writer->compressor.compressed);
     buffer_free(&writer->compressor.rival);
 }
@@ -203,6 +209,13 @@ static void put_indices(const Indexing *indexing, size_t count, uint32_t *restri
         to[i] = remap[indices[i]];
 }
 
+static void put_plain(const LeafBatch *batch, size_t size_bytes, uint8_t *to) {
+    if (batch->indices)
+        values_gather(&batch->values, batch->indices, batch->value_count, to);
+    else
+        memcpy(to, values_bytes(&batch->values).data, size_bytes);
+}
+
 static size_t values_size(const LeafBatch *batch, const Indexing *indexing) {
     if (indexing)
         return batch->value_count * sizeof(uint32_t);
@@ -221,10 +234,8 @@ static MUST_USE Status add_part(PageWriter *writer, const LeafBatch *part, const
     if (size_bytes && indexing) {
         put_indices(indexing, part->value_count, (uint32_t *)to);
         writer->largest_index = (uint32_t)indexing->dictionary_count - 1;
-    } else if (size_bytes && part->indices) {
-        values_gather(&part->values, part->indices, part->value_count, to);
     } else if (size_bytes) {
-        memcpy(to, values_bytes(&part->values).data, size_bytes);
+        put_plain(part, size_bytes, to);
     }
     writer->values.size += size_bytes;
     if (indexing || !part->indices || !part->values.width)
@@ -319,6 +330,62 @@ Status page_writer_copy(PageWriter *writer, const LeafBatch *batch, size_t most_
     writer->has_indices = batch->indices != NULL;
     TRY(count_batch(writer, batch, err));
     return close_page(writer, page.bytes, page.plain.size, err);
+}
+
+// A piece for each run of indices that count up.
+static MUST_USE Status list_pieces(const LeafBatch *batch, Buffer *pieces, Error *err) {
+    if (!batch->indices)
+        return buffer_append(pieces, batch->stored.pieces.data, batch->stored.pieces.size, err);
+    const uint32_t *offsets = batch->values.offsets, *end = batch->indices + batch->value_count;
+    Piece piece = {0};
+    for (const uint32_t *index = batch->indices; index < end; piece.to += piece.size_bytes) {
+        piece.from = offsets[*index++];
+        while (index < end && index[0] == index[-1] + 1)
+            index++;
+        piece.size_bytes = offsets[index[-1] + 1] - piece.from;
+        TRY(buffer_append(pieces, &piece, sizeof piece, err));
+    }
+    return SINTER_OK;
+}
+
+// Into `spliced`, from the whole page in `body`. The pieces are only hints, and no byte depends on them.
+static MUST_USE Status recode(PageWriter *writer, const LeafBatch *batch, Str earlier, Error *err) {
+    Buffer *body = &writer->body;
+    size_t size_bytes = values_size(batch, NULL), count = writer->pieces.size / sizeof(Piece);
+    TRY(start_body(writer, batch->rep, batch->def, batch->level_count, err));
+    Piece *pieces = (Piece *)writer->pieces.data;
+    for (size_t i = 0; i < count; i++)
+        pieces[i].to += (uint32_t)body->size;
+    TRY(buffer_reserve(body, size_bytes, err));
+    put_plain(batch, size_bytes, buffer_end(body));
+    body->size += size_bytes;
+    return recoder_compress(&writer->recoder, buffer_str(body), (Precedent){earlier, pieces, count},
+                            &writer->spliced, err);
+}
+
+Status page_writer_recode(PageWriter *writer, const LeafBatch *batch, Str earlier, size_t most_bytes,
+                          bool *added, Error *err) {
+    uint8_t *to_pass = &writer->compressor.habit.recodings_to_pass;
+    *added = false;
+    if (*to_pass) {
+        --*to_pass;
+        return SINTER_OK;
+    }
+    writer->pieces.size = 0;
+    TRY(list_pieces(batch, &writer->pieces, err));
+    size_t count = writer->pieces.size / sizeof(Piece);
+    if (count && count * FEWEST_VALUES_PER_PIECE <= batch->value_count) {
+        TRY(recode(writer, batch, earlier, err));
+        *added = writer->spliced.size <= most_bytes;
+    }
+    *to_pass = *added ? 0 : RECODINGS_PASSED;
+    if (!*added)
+        return SINTER_OK;
+    size_t uncompressed_bytes = writer->body.size;
+    TRY(end_page(writer, false, err));
+    writer->has_indices = false;
+    TRY(count_batch(writer, batch, err));
+    return close_page(writer, buffer_str(&writer->spliced), uncompressed_bytes, err);
 }
 
 Status page_writer_put_dictionary(PageWriter *writer, const Values *entries, const Stored *stored,

@@ -4,6 +4,7 @@
 #include "format/parquet/encoded_chunk.h"
 #include "format/parquet/page_compressor.h"
 #include "format/parquet/statistics.h"
+#include "format/zstd/recoder.h"
 
 // What PLAIN pages that were compressed here came to.
 typedef struct {
@@ -27,7 +28,8 @@ typedef struct {
     Buffer rep, def; // `def` stays empty until there is a null
     Buffer values;   // after some room: PLAIN, with a byte for a boolean; or indices
     Bounds bounds;
-    Buffer body, spliced;
+    Buffer body, spliced, pieces;
+    Recoder recoder;
 } PageWriter;
 
 PageWriter page_writer_make(Budget *budget, Codecs *codecs);
@@ -51,6 +53,10 @@ MUST_USE Status page_writer_add(PageWriter *writer, const LeafBatch *batch, cons
 // takes at most `most_bytes`; says whether it did.
 MUST_USE Status page_writer_copy(PageWriter *writer, const LeafBatch *batch, size_t most_bytes, bool *copied,
                                  Error *err);
+// The same for a batch of byte arrays that is mostly long stretches of `earlier`: the Zstandard frame of its
+// dictionary, or of its sifted page. It becomes a PLAIN page with that frame's matches.
+MUST_USE Status page_writer_recode(PageWriter *writer, const LeafBatch *batch, Str earlier, size_t most_bytes,
+                                   bool *added, Error *err);
 MUST_USE Status page_writer_end_page(PageWriter *writer, Error *err);
 // `stored` is optional: the same entries, already compressed.
 MUST_USE Status page_writer_put_dictionary(PageWriter *writer, const Values *entries, const Stored *stored,

@@ -2,17 +2,19 @@
 // item, and move on only past those that stay.
 #include "format/parquet/sieve.h"
 
+#include "format/zstd/recoder.h"
+
 // With fewer losses or survivors than one in this many, copying runs is quicker.
 enum { LONG_RUN = 48 };
 
 Sieve sieve_make(Budget *budget) {
     Buffer empty = {.budget = budget};
-    return (Sieve){empty, empty, empty, empty, empty, empty, values_buffer(budget)};
+    return (Sieve){empty, empty, empty, empty, empty, empty, empty, values_buffer(budget)};
 }
 
 void sieve_clear(Sieve *sieve) {
-    Buffer *buffers[] = {&sieve->keeps_row, &sieve->keeps_level, &sieve->keeps_value,
-                         &sieve->def,       &sieve->rep,         &sieve->indices};
+    Buffer *buffers[] = {&sieve->keeps_row, &sieve->keeps_level, &sieve->keeps_value, &sieve->def,
+                         &sieve->rep,       &sieve->indices,     &sieve->pieces};
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
         buffer_free(buffers[i]);
     values_buffer_free(&sieve->values);
@@ -111,7 +113,9 @@ static MUST_USE Status sift(const void *items, size_t width, Mask mask, Buffer *
     return SINTER_OK;
 }
 
-static MUST_USE Status sift_byte_arrays(Sieve *sieve, Mask mask, Values *values, Error *err) {
+static MUST_USE Status sift_byte_arrays(Sieve *sieve, Mask mask, Stored stored, LeafBatch *batch,
+                                        Error *err) {
+    Values *values = &batch->values;
     const Values from = *values;
     TRY(values_allocate(&sieve->values, 0, mask.kept, values_bytes(&from).size, values, err));
     uint32_t *offsets = (uint32_t *)sieve->values.offsets.data, size = 0;
@@ -122,13 +126,28 @@ static MUST_USE Status sift_byte_arrays(Sieve *sieve, Mask mask, Values *values,
         size += (from.offsets[i + 1] - from.offsets[i]) & (0 - keeps);
     }
     *offsets = size;
-    uint8_t *to = sieve->values.data.data;
-    for (size_t start, end = 0; next_run(mask, &start, &end); to += from.offsets[end] - from.offsets[start])
-        memcpy(to, from.data + from.offsets[start], from.offsets[end] - from.offsets[start]);
+    TRY(buffer_reset(&sieve->pieces, 0, err));
+    bool lists_pieces =
+        (stored.kind == STORED_PAGE || stored.kind == STORED_VALUES) && stored.codec == CODEC_ZSTD;
+    Piece piece = {0};
+    for (size_t start, end = 0; next_run(mask, &start, &end); piece.to += piece.size_bytes) {
+        const uint8_t *first = from.data + from.offsets[start];
+        piece.size_bytes = from.offsets[end] - from.offsets[start];
+        memcpy(sieve->values.data.data + piece.to, first, piece.size_bytes);
+        if (lists_pieces) {
+            piece.from = (uint32_t)(first - stored.plain.data);
+            TRY(buffer_append(&sieve->pieces, &piece, sizeof piece, err));
+        }
+    }
+    if (lists_pieces)
+        batch->stored =
+            (Stored){STORED_SIFTED, stored.codec, stored.bytes, stored.plain, buffer_str(&sieve->pieces)};
     return SINTER_OK;
 }
 
 static MUST_USE Status sift_values(Sieve *sieve, Mask mask, LeafBatch *batch, Error *err) {
+    Stored stored = batch->stored;
+    batch->stored = (Stored){0};
     batch->value_count = mask.kept;
     if (mask.kept == mask.count)
         return SINTER_OK;
@@ -139,7 +158,7 @@ static MUST_USE Status sift_values(Sieve *sieve, Mask mask, LeafBatch *batch, Er
     }
     uint32_t width = batch->values.width;
     if (!width)
-        return sift_byte_arrays(sieve, mask, &batch->values, err);
+        return sift_byte_arrays(sieve, mask, stored, batch, err);
     TRY(sift(batch->values.data, width, mask, &sieve->values.data, err));
     batch->values = (Values){mask.kept, width, sieve->values.data.data};
     return SINTER_OK;
@@ -168,6 +187,5 @@ Status sieve_apply(Sieve *sieve, const PositionSet *deleted, int64_t position, u
     }
     batch->level_count = levels.kept;
     batch->row_count = rows.kept - (continues_row && rows.keeps[0]);
-    batch->stored = (Stored){0};
     return sift_values(sieve, values, batch, err);
 }

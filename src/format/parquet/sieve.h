@@ -5,7 +5,7 @@
 
 typedef struct {
     Buffer keeps_row, keeps_level, keeps_value; // a byte each, 0 or 1
-    Buffer def, rep, indices;
+    Buffer def, rep, indices, pieces;
     ValuesBuffer values;
 } Sieve;
 

@@ -131,3 +131,22 @@ def assert_pages_were_copied(table: Table, output: Path, shape: str) -> None:
         for column in columns
     }
     assert {key: share for key, share in shares.items() if not share >= 0.6} == {}
+
+
+def remarks(first_id: int, count: int) -> pa.Table:
+    """Sentences from few words. A few are an earlier one again, and some are null."""
+    rng = np.random.default_rng(first_id)
+    words = pa.array([f"{n * 7919:x}" + "é" * (n % 3) for n in range(100)])
+    text = pc.binary_join_element_wise(*(words.take(rng.integers(0, 100, count)) for _ in range(7)), " ")
+    places = np.arange(count)
+    text = text.take(np.where(rng.random(count) < 0.002, places // 2, places))
+    return pa.table({"id": places + first_id, "remark": pc.if_else(rng.random(count) < 0.01, None, text)})
+
+
+REMARKS = [remarks(PAGE_ROWS * i, PAGE_ROWS) for i in range(4)]
+ZSTD_1 = {"write.parquet.compression-codec": "zstd", "write.parquet.compression-level": "1"}
+
+
+def recoded_count(path: Path) -> int:
+    """An input's remarks cannot be copied, and only recoding makes them a page of their own."""
+    return sum(page.kind == PLAIN and page.value_count == PAGE_ROWS for page in pages(path, "remark"))
