@@ -98,6 +98,11 @@ if(EXAMPLE_SOURCES)
     target_include_directories(examples PRIVATE include)
 endif()
 
+if(EXISTS ${PROJECT_SOURCE_DIR}/bench)
+    add_executable(bench_limits EXCLUDE_FROM_ALL bench/limits.c)
+    target_link_libraries(bench_limits sinter_core)
+endif()
+
 add_subdirectory(python)
 
 enable_testing()

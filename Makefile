@@ -12,7 +12,7 @@ SANITIZERS := address,undefined
 export ASAN_OPTIONS ?= malloc_context_size=4:quarantine_size_mb=32
 VENV := build/venv/bin
 NODE := node_modules/.bin
-C_FILES = $(shell find $(wildcard examples include python src tests fuzz) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard bench examples include python src tests fuzz) -name '*.[ch]')
 
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 RUN_UNIT = (cd build/sanitized && $(CTEST) -R ^test_)
@@ -151,6 +151,7 @@ fuzz: fuzzers
 bench:
 	@scripts/packages.sh bench
 	@$(MAKE) all
+	@cmake --build build --target bench_limits
 	@scripts/venv.sh build/bench-venv tests/requirements.txt bench/requirements.txt
 	@scripts/jars.sh build/jars
 	PYTHONPATH=build/python build/bench-venv/bin/python -m bench $(BENCH_ARGS)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from bench import archive, cluster, insert, remote, report, series, serve, soak, tpch, upkeep
-from bench.contenders import COMPACTORS, ENGINES, SERVERS, Settings, run_sinter
+from bench.contenders import COMPACTORS, ENGINES, SERVERS, VERIFYING, Settings, run_sinter, run_verifying
 from bench.measure import Measurer
 from bench.tables import BenchTable
 from bench.workloads import WORKLOADS
@@ -69,7 +69,9 @@ def measure(tables: list[BenchTable], settings: Settings, arguments: argparse.Na
     for measurer in measurers:
         table = measurer.table
         engines = {n: run for n, run in ENGINES.items() if n in arguments.peers and n in table.workload.peers}
-        measurer.race({"sinter": run_sinter, **engines}, arguments.repeats)
+        measurer.race({"sinter": run_sinter, VERIFYING: run_verifying, **engines}, arguments.repeats)
+        measurer.limits(arguments.repeats)
+        measurer.gain(arguments.repeats)
         if not arguments.no_limits:
             measurer.peak_memory()
             if table.workload.check_scaling:

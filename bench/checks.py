@@ -61,11 +61,11 @@ class Checker:
     def check(self, name: str, outputs: list[str], digests: list[bytes]) -> None:
         if set(outputs) & set(self.table.inputs):
             raise WrongOutputError(f"{name} left files unmerged")
-        if name == "sinter" and self.table.live_files(ManifestContent.DELETES):
+        if name.startswith("sinter") and self.table.live_files(ManifestContent.DELETES):
             raise WrongOutputError(f"{name} left delete files")
         if (name, *digests) in self.passed:
             return
-        if self._fingerprint(f"FROM read_parquet({outputs})") != self.expected:
+        if self._fingerprint(f"FROM {queries.rows_of(outputs)}") != self.expected:
             raise WrongOutputError(f"{name} changed the rows")
         if (keys := self.table.workload.sort_by) and not is_sorted(outputs, keys):
             raise WrongOutputError(f"the output of {name} is not sorted")
@@ -75,13 +75,18 @@ class Checker:
         self.passed.add((name, *digests))
 
     def _check_order_is_kept(self, outputs: list[str]) -> None:
-        if self.table.workload.sort_by or self.table.workload.z_order_by:
+        workload = self.table.workload
+        if workload.sort_by or workload.z_order_by:
             return
         if self.table.deletes:
             # The rows were generated in the order of their key.
             is_kept = is_sorted(outputs, UPSERT_KEY)
         else:
-            written, read = pq.read_table(outputs), pq.read_table(self.table.inputs)
+            written, read = (
+                pq.read_table(files, partitioning=None) for files in (outputs, self.table.inputs)
+            )
+            if workload.partition_by:
+                written = written.sort_by(workload.partition_by)  # which is stable
             # Arrow's own files ask for its large_string, which Parquet does not tell from string.
             is_kept = written.cast(read.schema).equals(read)
         if not is_kept:

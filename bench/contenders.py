@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 import duckdb
 
@@ -18,6 +19,10 @@ from bench import queries
 from bench.rest_catalog import serve_table
 from bench.tables import TABLE_NAME, BenchTable
 from bench.workloads import Workload
+
+MOST_SYNCED_ONE_BY_ONE = 100
+VERIFYING = "sinter --verify"
+GZIP_LEVEL = 6  # Iceberg's default
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,9 @@ def connect_duckdb(threads: int) -> duckdb.DuckDBPyConnection:
 
 def sync(files: Iterable[Path]) -> None:
     files = list(files)
+    if len(files) > MOST_SYNCED_ONE_BY_ONE:
+        os.sync()
+        return
     for path in [*files, *{file.parent for file in files}]:
         descriptor = os.open(path, os.O_RDONLY)
         os.fsync(descriptor)
@@ -61,10 +69,42 @@ def sinter_command(table: BenchTable, settings: Settings) -> list[str]:
     return [str(settings.binary), "compact", TABLE_NAME, *options]
 
 
-def run_sinter(table: BenchTable, settings: Settings) -> Run:
+def run_sinter(table: BenchTable, settings: Settings, *options: str) -> Run:
     start = perf_counter()
-    subprocess.run(sinter_command(table, settings), check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*sinter_command(table, settings), *options], check=True, stdout=subprocess.DEVNULL)
     return Run(perf_counter() - start, table.live_files())
+
+
+def run_verifying(table: BenchTable, settings: Settings) -> Run:
+    return run_sinter(table, settings, "--verify")
+
+
+def time_limits(table: BenchTable, settings: Settings) -> dict[str, float]:
+    """The seconds of each step of limits.c."""
+    command = [
+        settings.binary.parent / "bench_limits",
+        settings.threads,
+        settings.level,
+        empty_folder(settings),
+    ]
+    paths = "\n".join(table.inputs + table.deletes)
+    output = subprocess.check_output(list(map(str, command)), input=paths, text=True)
+    return {name: float(seconds) for name, seconds in map(str.split, output.splitlines())}
+
+
+def empty_folder(settings: Settings) -> Path:
+    folder = settings.scratch / "output"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    # Otherwise a contender's fsync would pay for the deletions before it.
+    os.sync()
+    return folder
+
+
+def finish_run(folder: Path, start: float) -> Run:
+    outputs = sorted(folder.rglob("*.parquet"))
+    sync(outputs)
+    return Run(perf_counter() - start, list(map(str, outputs)))
 
 
 def run_polars(table: BenchTable, settings: Settings) -> Run:
@@ -73,28 +113,30 @@ def run_polars(table: BenchTable, settings: Settings) -> Run:
     import polars
 
     assert polars.thread_pool_size() == settings.threads
-    output = settings.scratch / "polars.parquet"
-    output.unlink(missing_ok=True)
+    workload, folder = table.workload, empty_folder(settings)
+    key, codec = workload.partition_by, cast(Any, workload.codec)
+    output = polars.PartitionBy(folder, key=key) if key else folder / "all.parquet"
+    level = {"zstd": settings.level, "gzip": GZIP_LEVEL}.get(codec)
     start = perf_counter()
-    polars.scan_parquet(table.inputs).sink_parquet(
-        output, compression="zstd", compression_level=settings.level
-    )
-    sync([output])
-    return Run(perf_counter() - start, [str(output)])
+    polars.scan_parquet(table.inputs).sink_parquet(output, compression=codec, compression_level=level)
+    return finish_run(folder, start)
 
 
 def run_duckdb(table: BenchTable, settings: Settings) -> Run:
-    output = settings.scratch / "duckdb.parquet"
-    output.unlink(missing_ok=True)
-    options = f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL {settings.level}"
+    workload, folder = table.workload, empty_folder(settings)
+    output, options = folder / "all.parquet", f"FORMAT parquet, COMPRESSION {workload.codec}"
+    if workload.codec == "zstd":
+        options += f", COMPRESSION_LEVEL {settings.level}"
+    if workload.partition_by:
+        output = folder
+        options += f", PARTITION_BY ({workload.partition_by}), WRITE_PARTITION_COLUMNS true"
     with connect_duckdb(settings.threads) as connection:
         if table.deletes:
             # An anti-join promises no order, so DuckDB need not pay for one.
             connection.execute("SET preserve_insertion_order = false")
         start = perf_counter()
         connection.execute(f"COPY ({queries.compacted_rows(table)}) TO '{output}' ({options})")
-        sync([output])
-        return Run(perf_counter() - start, [str(output)])
+        return finish_run(folder, start)
 
 
 @cache

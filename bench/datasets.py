@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ import pyarrow.parquet as pq
 
 VEGA_DATASETS_VERSION = "3.3.1"
 EVENT_COUNT = 2_000_000
+TENANT_COUNT = 5_000
+MB = 1 << 20
 
 
 def flights(folder: Path) -> pa.Table:
@@ -112,3 +115,73 @@ def events(_folder: Path) -> pa.Table:
         "payload": payload,
     }
     return pa.table(columns)
+
+
+def wide(_folder: Path) -> pa.Table:
+    """A thousand columns of features: counts, measures, labels, flags and mostly empty ones."""
+    make = Columns(100_000)
+    kinds: list[Callable[[], pa.Array]] = [
+        lambda: make.skewed(1_000),
+        lambda: pa.array(make.random.normal(50, 10, make.length).round(1)),
+        lambda: make.choice("none", "low", "medium", "high", "unknown"),
+        lambda: pa.array(make.random.random(make.length) < 0.2),
+        lambda: make.with_nulls(0.95, make.integers(1_000_000, "int32")),
+    ]
+    features = {f"feature_{i}": kinds[i % len(kinds)]() for i in range(999)}
+    return pa.table({"id": np.arange(make.length)} | features)
+
+
+def lists_of(count: int, longest: int, items: Callable[[Columns], pa.Array]) -> pa.Array:
+    """One in twenty is null, and some are empty."""
+    random = np.random.default_rng(count)
+    is_null = random.random(count) < 0.05
+    offsets = np.append(0, np.cumsum(random.integers(0, longest + 1, count) * ~is_null)).astype("int32")
+    return pa.ListArray.from_arrays(offsets, items(Columns(int(offsets[-1]))), mask=pa.array(is_null))
+
+
+def struct(**fields: pa.Array) -> pa.Array:
+    return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def nested(_folder: Path) -> pa.Table:
+    """Orders, with shipments, with items, with a map, with lists of structs: nine levels down to a value."""
+
+    def prices(make: Columns) -> pa.Array:
+        return struct(cents=make.skewed(100_000), currency=make.choice("USD", "EUR", "JPY"))
+
+    def offers(count: int) -> pa.Array:
+        keys = pa.array(["list", "member"]).take(pa.array(np.arange(2 * count) % 2))
+        return pa.MapArray.from_arrays(np.arange(count + 1) * 2, keys, lists_of(2 * count, 3, prices))
+
+    def items(make: Columns) -> pa.Array:
+        sku = concatenate("sku-", make.skewed(50_000))
+        return struct(sku=sku, quantity=make.with_nulls(0.1, make.skewed(20)), offers=offers(make.length))
+
+    def shipments(make: Columns) -> pa.Array:
+        place = struct(latitude=pa.array(make.random.random(make.length).round(4)), zone=make.skewed(300))
+        route = struct(carrier=make.choice("post", "courier", "pickup"), destination=place)
+        return struct(route=route, items=lists_of(make.length, 4, items))
+
+    make = Columns(1_000_000)
+    order = struct(customer=make.integers(1_000_000), shipments=lists_of(make.length, 3, shipments))
+    return pa.table({"id": np.arange(make.length), "purchase": order})
+
+
+def documents(folder: Path) -> pa.Table:
+    """400 texts of half a megabyte to a megabyte and a half, cut from TPC-H's comments."""
+    text = " ".join(lineitem(folder)["l_comment"].to_pylist())
+    make = Columns(400)
+    sizes = make.random.integers(MB // 2, 3 * MB // 2, make.length)
+    starts = make.random.integers(0, len(text) - 2 * MB, make.length)
+    bodies = [text[start : start + size] for start, size in zip(starts, sizes, strict=True)]
+    return pa.table({"id": np.arange(make.length), "name": make.uuids(make.length), "body": bodies})
+
+
+def flights_of_tenants(folder: Path) -> pa.Table:
+    """The flights, dealt to 5,000 tenants and in their order."""
+    rows = flights(folder)
+    return rows.append_column("tenant", pa.array(np.arange(len(rows)) * TENANT_COUNT // len(rows)))
+
+
+def third_of_lineitem(folder: Path) -> pa.Table:
+    return lineitem(folder).slice(0, 2_000_000)

@@ -9,7 +9,8 @@ from statistics import median
 from time import perf_counter
 
 from bench.checks import Checker, read_through, shares_read
-from bench.contenders import Contender, Run, Settings, connect_duckdb, run_sinter, sinter_command
+from bench.contenders import Contender, Run, Settings, connect_duckdb, run_sinter, sinter_command, time_limits
+from bench.queries import live_rows, rows_of
 from bench.tables import BenchTable
 from bench.workloads import Workload
 
@@ -25,6 +26,9 @@ class Result:
     output_files: dict[str, int] = field(default_factory=dict)
     shares_read: dict[str, dict[str, float]] = field(default_factory=dict)
     scan_seconds: dict[str, float] = field(default_factory=dict)
+    limit_seconds: dict[str, float] = field(default_factory=dict)
+    # Before and after, by the kind of query.
+    query_seconds: dict[str, tuple[float, float]] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     peak_mb: dict[int, float] = field(default_factory=dict)
     tenth_seconds: float | None = None
@@ -58,7 +62,7 @@ class Measurer:
                 if self.table.workload.z_order_by and number == repeats:
                     self.result.shares_read[name] = shares_read(self.table)
                 if name in ("sinter", "duckdb") and "duckdb" in contenders:
-                    scans[name].append(self._time_scan(run.outputs))
+                    scans[name].append(self._time_query(f"FROM {rows_of(run.outputs)}"))
         self.table.restore()
         self.result.seconds |= {name: median(times) for name, times in seconds.items()}
         self.result.scan_seconds |= {name: median(times) for name, times in scans.items()}
@@ -70,6 +74,24 @@ class Measurer:
         except Exception as error:
             self.result.failures[name] = f"{type(error).__name__}: {error}".splitlines()[0]
             self.table.restore()
+
+    def limits(self, repeats: int) -> None:
+        runs = [time_limits(self.table, self.settings) for _ in range(repeats)]
+        self.result.limit_seconds = {name: median(run[name] for run in runs) for name in runs[0]}
+
+    def gain(self, repeats: int) -> None:
+        """What compacting does for queries."""
+        outputs = self._run("sinter", run_sinter, "for queries").outputs
+        self._inspect("sinter", outputs)
+        tables = live_rows(self.table), f"FROM {rows_of(outputs)}"
+        for kind, condition in {"all": "true", "filter": self.table.workload.condition}.items():
+            runs = [
+                [self._time_query(f"FROM ({rows}) WHERE {condition}") for rows in tables]
+                for _ in range(repeats)
+            ]
+            before, after = map(median, zip(*runs, strict=True))
+            self.result.query_seconds[kind] = before, after
+        self.table.restore()
 
     def peak_memory(self) -> None:
         # GNU time is small. A child of this process would inherit Python's own high-water mark.
@@ -102,9 +124,9 @@ class Measurer:
         if self.checker:
             self.checker.check(name, outputs, digests)
 
-    def _time_scan(self, files: list[str]) -> float:
+    def _time_query(self, query: str) -> float:
         """EXPLAIN ANALYZE decodes every column and discards it, so no other work dilutes the ratio."""
         with connect_duckdb(self.settings.threads) as connection:
             start = perf_counter()
-            connection.execute(f"EXPLAIN ANALYZE FROM read_parquet({files})")
+            connection.execute(f"EXPLAIN ANALYZE {query}")
             return perf_counter() - start

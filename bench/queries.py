@@ -4,9 +4,13 @@ from bench.tables import BenchTable
 from bench.workloads import UPSERT_KEY, History
 
 
+def rows_of(files: list[str]) -> str:
+    return f"read_parquet({files}, hive_partitioning = false)"
+
+
 def live_rows(table: BenchTable) -> str:
     """Deletes are one hash anti-join on integers. `file_index` is a file's place in the list given."""
-    data, deletes = f"read_parquet({table.inputs})", f"read_parquet({table.deletes})"
+    data, deletes = rows_of(table.inputs), rows_of(table.deletes)
     if table.workload.history is History.POSITION_DELETES:
         locations = [f"file://{path}" for path in table.inputs]
         files = f"SELECT unnest({locations}) AS file_path, unnest(range({len(locations)}))::UBIGINT AS file"

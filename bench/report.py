@@ -7,7 +7,7 @@ import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.contenders import COMPACTORS, ENGINES, Settings
+from bench.contenders import COMPACTORS, ENGINES, VERIFYING, Settings
 from bench.measure import Result
 from bench.workloads import (
     MAX_SCALING_RATIO,
@@ -48,7 +48,16 @@ def speed_row(result: Result) -> Row:
         speedup = min(engines.values()) / ours
         row["speed-up"] = f"{speedup:.2f}x"
         row["target"] = f"{target}x {verdict(speedup >= target)}" if target else "none"
-    return row
+        verified = min(engines.values()) / result.seconds[VERIFYING]
+        row["with --verify (> 1x)"] = f"{verified:.2f}x {verdict(verified > 1)}"
+    return row | {f"{name} s": f"{seconds:.3f}" for name, seconds in result.limit_seconds.items()}
+
+
+def queries_row(result: Result) -> Row:
+    return {
+        f"{kind}, ms": f"{before * 1000:.0f} to {after * 1000:.0f} ({before / after:.1f}x)"
+        for kind, (before, after) in result.query_seconds.items()
+    }
 
 
 def compactors_row(result: Result) -> Row:
@@ -67,7 +76,7 @@ def compactors_row(result: Result) -> Row:
 
 def output_row(result: Result) -> Row:
     sizes, scans = result.output_bytes, result.scan_seconds
-    row = {f"{name} MB": f"{size / MB:.1f}" for name, size in sizes.items()}
+    row = {f"{name} MB": f"{size / MB:.1f}" for name, size in sizes.items() if name != VERIFYING}
     if "duckdb" in sizes:
         row[f"size / duckdb's (≤ {MAX_SIZE_RATIO})"] = at_most(
             sizes["sinter"] / sizes["duckdb"], MAX_SIZE_RATIO
@@ -80,6 +89,8 @@ def output_row(result: Result) -> Row:
 def clustering_row(result: Result) -> Row:
     row = {}
     for name, shares in result.shares_read.items():
+        if name == VERIFYING:
+            continue
         row[f"{name} files"] = str(result.output_files[name])
         row |= {f"{name}, {column}": f"{share:.0%}" for column, share in shares.items()}
         if name == "sinter":
@@ -133,6 +144,7 @@ def describe_setup(
 
 def render(results: list[Result], with_limits: bool) -> str:
     sections = {"Speed": speed_row, "Other compactors": compactors_row, "Output": output_row}
+    sections["DuckDB's queries, before and after"] = queries_row
     sections["Files that a point filter reads"] = clustering_row
     if with_limits:
         sections["Memory and scaling"] = limits_row

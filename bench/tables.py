@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 import fastavro
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.io.pyarrow import _dataframe_to_data_files
 from pyiceberg.manifest import DataFile, ManifestContent, ManifestEntry, ManifestEntryStatus, ManifestFile
@@ -76,15 +78,19 @@ class BenchTable:
         self.folder.mkdir(parents=True)
         sources.mkdir(exist_ok=True)
         rows = self.workload.load(sources)
-        properties = {
-            "write.parquet.compression-codec": "zstd",
-            "write.parquet.compression-level": str(level),
-        }
+        properties = {"write.parquet.compression-codec": self.workload.codec}
+        if self.workload.codec == "zstd":
+            properties["write.parquet.compression-level"] = str(level)
         with self.catalog() as catalog:
             catalog.create_namespace("bench")
             table = catalog.create_table(TABLE_NAME, rows.schema, properties=properties)
-            files = write_files(table, rows, self.workload.file_count)
-            deletes = COMMITTERS[self.workload.history](table, files, rows)
+            if column := self.workload.partition_by:
+                table.update_spec().add_identity(column).commit()
+            if self.workload.history is History.SPARK_APPEND:
+                files, deletes = append_with_spark(table, rows, self.workload.file_count, self.folder), []
+            else:
+                files = write_files(table, rows, self.workload.file_count)
+                deletes = COMMITTERS[self.workload.history](table, files, rows)
         shutil.copy(self.folder / "catalog.db", self.folder / "pristine.db")
         return paths_of(files), paths_of(deletes)
 
@@ -104,6 +110,18 @@ def write_files(table: Table, rows: pa.Table, count: int) -> list[DataFile]:
         file.spec_id = table.spec().spec_id
         files.append(file)
     return files
+
+
+def append_with_spark(table: Table, rows: pa.Table, count: int, catalog: Path) -> list[DataFile]:
+    from bench.spark import attach_embedded_catalog, start_spark
+
+    with tempfile.TemporaryDirectory() as scratch:
+        pq.write_table(rows, f"{scratch}/rows.parquet")
+        with start_spark(2, "2g", Path(scratch)) as spark:
+            source = attach_embedded_catalog(spark, catalog).read.parquet(f"{scratch}/rows.parquet")
+            key = rows.column_names[0]
+            source.repartitionByRange(count, key).writeTo(f"default.{TABLE_NAME}").append()
+    return live_files(table.refresh(), ManifestContent.DATA)
 
 
 def write_one_file_manifest(table: Table, file: DataFile, number: int) -> ManifestFile:
