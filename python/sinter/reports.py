@@ -1540,7 +1540,7 @@ class ArchiveRollbackReport(Report):
 
 
 class DoctorCheck(Report):
-    #: configuration, catalog or store
+    #: configuration, catalog, store or state
     subject: str
     #: What was tried
     check: str

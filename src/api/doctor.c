@@ -15,7 +15,7 @@ static const Parameter PARAMETERS[] = {
 };
 
 static const ResultField CHECK_FIELDS[] = {
-    {"subject", RESULT_TEXT, NULL, "configuration, catalog or store"},
+    {"subject", RESULT_TEXT, NULL, "configuration, catalog, store or state"},
     {"check", RESULT_TEXT, NULL, "What was tried"},
     {"status", RESULT_TEXT, NULL, "ok, skipped, failed, or warning for a lack that does not matter here"},
     {"detail", RESULT_TEXT, NULL, "What went wrong, or why it was skipped"},
@@ -43,6 +43,7 @@ static const Check CONNECT = {"catalog", "connect", "every command"};
 static const Check LIST = {"catalog", "list", "tables, and every command on all tables"};
 static const Check LOAD = {"catalog", "load a table", "every command on a table"};
 static const Check COMMIT = {"catalog", "commit", "every command that changes a table"};
+static const Check OPEN_STATE = {"state", "open", "history, locks, keys and the server"};
 
 void examination_note(Examination *exam, const Check *check, Finding finding, const char *detail) {
     static const char *const WORDS[] = {[FINDING_OK] = "ok",
@@ -162,6 +163,20 @@ static StorePatient choose_patient(Arena *arena, const Visit *visit) {
     return patient;
 }
 
+// Opening it may make or upgrade it. Maintenance goes on without one, but not past another release's.
+static void examine_state(Examination *exam, sinter_lake *lake) {
+    const char *folder = lake->options.state_folder;
+    if (exam->dry_run || !folder || !g_file_test(folder, G_FILE_TEST_EXISTS))
+        return;
+    Error err;
+    State *state;
+    Status status = lake_lasting_state(lake, &state, &err);
+    if (status == SINTER_OK || status == SINTER_UNSUPPORTED)
+        examination_judge(exam, &OPEN_STATE, status, &err);
+    else
+        examination_note(exam, &OPEN_STATE, FINDING_WARNING, err.message);
+}
+
 static json_t *describe_origins(Properties origins) {
     json_t *map = json_object();
     for (size_t i = 0; i < origins.count; i++) {
@@ -187,6 +202,7 @@ static Status run(sinter_lake *lake, Arena *arena, const Arguments *arguments, j
         patient = choose_patient(arena, &visit);
         examine_store(&exam, patient);
     }
+    examine_state(&exam, lake);
     TRY(context_check(lake->context, err), "doctor");
     const CatalogChoice *choice = &visit.choice;
     const char *tried = !visit.table ? NULL : visit.by_location ? visit.argument : visit.table->label;

@@ -149,7 +149,14 @@ def test_the_state_of_a_later_release_is_refused_and_left_alone(release_sinter, 
     before = (tmp_path / "state/state.db").read_bytes()
     commands = [f"{name} {NAME}" for name in ("compact", "expire", "orphans", "maintain")]
     with left_unchanged(table):
-        for command in [*commands, "runs", "keys list", "archive list", "serve --listen 127.0.0.1:0"]:
+        for command in [
+            *commands,
+            "doctor",
+            "runs",
+            "keys list",
+            "archive list",
+            "serve --listen 127.0.0.1:0",
+        ]:
             done = release_sinter(*command.split(), "--state", "state", status=1)
             assert "from a later Sinter" in done.stdout + done.stderr, command
     assert (tmp_path / "state/state.db").read_bytes() == before
