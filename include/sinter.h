@@ -81,7 +81,7 @@ typedef struct {
 #define SINTER_LAKE_OPTIONS_INIT                                                                             \
     { .size = sizeof(sinter_lake_options) }
 
-// "0.1.0". Not to be freed.
+// Such as "0.2.0". Not to be freed.
 SINTER_API const char *sinter_version(void);
 // "ok", "not_found", "commit_unknown"... Not to be freed.
 SINTER_API const char *sinter_status_name(sinter_status status);
