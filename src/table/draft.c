@@ -158,6 +158,7 @@ static MUST_USE Status change_schema(const Draft *draft, json_t *requirements, j
 
 // REST has no requirement that a snapshot or a spec still exists, and others can remove one without moving a
 // ref. But an update that names a missing one is refused, so each is named by one that the next takes back.
+// Java's servers refuse only the snapshot.
 static void insist_on_needs(const Draft *draft, json_t *updates) {
     if (draft->needed_snapshot) {
         const char *name = arena_printf(draft->arena, "sinter-needed-by-%" PRId64, draft->snapshot_id);

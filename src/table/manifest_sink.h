@@ -34,7 +34,7 @@ MUST_USE Status manifest_sink_add(ManifestSink *sink, const DataFile *file, int6
 MUST_USE Status manifest_sink_keep(ManifestSink *sink, const ManifestEntry *entry, Error *err);
 MUST_USE Status manifest_sink_keep_encoded(ManifestSink *sink, const ManifestWriterOptions *encoded_for,
                                            const EncodedEntry *entry, Error *err);
-// The same for many files, a spec at a time, and then a flush. Each spec's files keep their order.
+// Adds many files, a spec at a time, and then flushes. Each spec's files keep their order.
 MUST_USE Status manifest_sink_add_all(ManifestSink *sink, const DataFile *const *files, size_t count,
                                       int64_t sequence_number, Error *err);
 // Records files as DELETED, without column metrics. Other writers find their conflicts by these entries.

@@ -3,6 +3,7 @@
 #include "api/run_report.h"
 #include "server/archive/work.h"
 #include "server/upkeep/child/child.h"
+#include "table/in_arena.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -78,10 +79,6 @@ static void on_run(void *user, const RunRecord *run) {
 
 // ---- The task
 
-static void release_catalog(void *catalog) {
-    catalog_free(catalog);
-}
-
 static uint64_t hash_of_defaults(PolicyDefaults defaults) {
     g_autoptr(GString) text = g_string_new(SINTER_VERSION);
     for (size_t i = 0; i < defaults.count; i++) {
@@ -95,7 +92,7 @@ static uint64_t hash_of_defaults(PolicyDefaults defaults) {
 Status child_open_catalog(Child *child, Error *err) {
     sinter_lake *lake = child->lake;
     TRY(catalog_open(lake->context, &lake->catalog, &child->catalog, err));
-    arena_defer(child->arena, child->catalog, release_catalog);
+    catalog_in_arena(child->arena, child->catalog);
     child->neighbours = neighbours_new(child->arena, child->catalog);
     lake_begin(lake, child->arena);
     TRY(lake_policy_defaults(lake, &child->defaults, err));
