@@ -165,6 +165,18 @@ def test_each_wrong_part_is_named_and_the_password_never(sinter, server, databas
         assert "hunter2" not in result.stdout + result.stderr
 
 
+@only_mariadb
+def test_an_option_file_does_not_undo_the_tls_of_the_url(sinter, server, database, catalog, tmp_path):
+    options = tmp_path / "my.cnf"
+    query = f"?ssl_ca={server.certificate}&read_default_file={options}"
+    misnamed = database.url.replace(HOST, "localhost")
+
+    for line in ("ssl-verify-server-cert=0", "ssl-ca=/absent.pem"):
+        options.write_text(f"[client]\n{line}\n")
+        assert "TLS" in sinter("tables", "--catalog", misnamed + query, status=1).stderr
+        sinter("tables", "--catalog", database.url + query)
+
+
 @pytest.mark.parametrize("scheme", ["postgresql", "mysql"])
 def test_a_silent_server_is_given_up(sinter, scheme):
     with socket.create_server((HOST, 0)) as silent:

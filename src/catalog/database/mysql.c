@@ -72,7 +72,8 @@ static MUST_USE Status run_plain(Server *server, const char *sql, Answer *answer
     return SINTER_OK;
 }
 
-static void set_options(const Server *server, const char *tls) {
+// What an option file may add to, but not undo.
+static void set_safeguards(const Server *server, const char *tls) {
     static const struct {
         const char *setting;
         enum mysql_option option;
@@ -80,29 +81,39 @@ static void set_options(const Server *server, const char *tls) {
                  {"ssl_capath", MYSQL_OPT_SSL_CAPATH},
                  {"ssl_cert", MYSQL_OPT_SSL_CERT},
                  {"ssl_key", MYSQL_OPT_SSL_KEY},
-                 {"ssl_cipher", MYSQL_OPT_SSL_CIPHER},
-                 {"read_default_file", MYSQL_READ_DEFAULT_FILE},
-                 {"read_default_group", MYSQL_READ_DEFAULT_GROUP}};
+                 {"ssl_cipher", MYSQL_OPT_SSL_CIPHER}};
     const Mysql *my = server->client;
-    my_bool uses_tls = strcmp(tls, "disabled") != 0;
-    my->mysql_options(my->connection, MYSQL_OPT_NONBLOCK, &(size_t){CALL_STACK_BYTES});
-    // It blocks during a TLS handshake all the same.
-    my->mysql_options(my->connection, MYSQL_OPT_CONNECT_TIMEOUT,
-                      &(unsigned){server->connect_timeout_ms / 1000});
-    my->mysql_options(my->connection, MYSQL_READ_DEFAULT_GROUP, "sinter"); // and so [client] too
-    my->mysql_options(my->connection, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     my->mysql_options(my->connection, MYSQL_OPT_LOCAL_INFILE, &(unsigned){0});
-    my->mysql_options(my->connection, MYSQL_OPT_SSL_ENFORCE, &uses_tls);
-    my->mysql_options(my->connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
-                      &(my_bool){strcmp(tls, "verify") == 0});
+    if (strcmp(tls, "disabled") == 0)
+        return;
+    my->mysql_options(my->connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){1});
+    if (strcmp(tls, "verify") == 0)
+        my->mysql_options(my->connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){1});
     for (size_t i = 0; i < G_N_ELEMENTS(TEXTS); i++) {
         const char *value = properties_get(server->settings, TEXTS[i].setting);
-        if (value && (uses_tls || !g_str_has_prefix(TEXTS[i].setting, "ssl_")))
+        if (value)
             my->mysql_options(my->connection, TEXTS[i].option, value);
     }
 }
 
-static MUST_USE Status sign_in(Server *server, Error *err) {
+static void set_options(const Server *server, const char *tls) {
+    const Mysql *my = server->client;
+    const char *file = properties_get(server->settings, "read_default_file"),
+               *group = properties_get(server->settings, "read_default_group");
+    my->mysql_options(my->connection, MYSQL_OPT_NONBLOCK, &(size_t){CALL_STACK_BYTES});
+    // It blocks during a TLS handshake all the same.
+    my->mysql_options(my->connection, MYSQL_OPT_CONNECT_TIMEOUT,
+                      &(unsigned){server->connect_timeout_ms / 1000});
+    if (file)
+        my->mysql_options(my->connection, MYSQL_READ_DEFAULT_FILE, file);
+    my->mysql_options(my->connection, MYSQL_READ_DEFAULT_GROUP, group ?: "sinter"); // and so [client] too
+    my->mysql_options(my->connection, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+    my->mysql_options(my->connection, MYSQL_OPT_SSL_ENFORCE, &(my_bool){0});
+    my->mysql_options(my->connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &(my_bool){0});
+    set_safeguards(server, tls);
+}
+
+static MUST_USE Status sign_in(Server *server, const char *tls, Error *err) {
     const Mysql *my = server->client;
     Properties settings = server->settings;
     const char *socket = properties_get(settings, "unix_socket"), *port = properties_get(settings, "port");
@@ -112,9 +123,18 @@ static MUST_USE Status sign_in(Server *server, Error *err) {
         my->mysql_options(my->connection, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
     unsigned number = port ? (unsigned)g_ascii_strtoull(port, NULL, 10) : host ? USUAL_PORT : 0;
     MYSQL *connected;
-    MYSQL_AWAIT(mysql_real_connect, &connected, my->connection, host, properties_get(settings, "user"),
-                properties_get(settings, "password"), properties_get(settings, "dbname"), number, socket,
-                CLIENT_REMEMBER_OPTIONS | CLIENT_FOUND_ROWS);
+    int wanted =
+        my->mysql_real_connect_start(&connected, my->connection, host, properties_get(settings, "user"),
+                                     properties_get(settings, "password"), properties_get(settings, "dbname"),
+                                     number, socket, CLIENT_REMEMBER_OPTIONS | CLIENT_FOUND_ROWS);
+    // The library has just read the option files over our settings. Over TCP it is now waiting for the
+    // connection, and has sent nothing.
+    set_safeguards(server, tls);
+    Status waited = SINTER_OK;
+    while (wanted)
+        wanted = my->mysql_real_connect_cont(&connected, my->connection,
+                                             mysql_client_await(server, wanted, &waited, err));
+    TRY(waited);
     if (connected)
         return SINTER_OK;
     server_set_error(err, my->mysql_error(my->connection));
@@ -132,7 +152,7 @@ static Status mysql_client_connect(Server *server, Error *err) {
     if (!my->connection)
         return FAIL(err, SINTER_NO_MEMORY, "out of memory");
     set_options(server, tls);
-    TRY(sign_in(server, err));
+    TRY(sign_in(server, tls, err));
     // The library goes on without TLS when it has no certificate to verify.
     if (strcmp(tls, "required") == 0 && !my->mysql_get_ssl_cipher(my->connection))
         return FAIL(err, SINTER_IO, "the URL requires TLS, but the server does not offer it");
