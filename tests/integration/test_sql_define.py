@@ -127,6 +127,19 @@ def test_names_that_could_mean_something_else(sql, catalog):
     assert sorted(catalog.list_namespaces()) == [("db",), ("default",), ("shop",)]
 
 
+def test_escapes_mean_what_they_do_in_a_query(sql, catalog):
+    text = r"E'\b\f\n\r\t\v\a\\ \x41\x4g\xg\x414\X41 \1\18\1011\8\501 \'\'''b \u00e9\é\303\251'"
+    rows = sql.tuples(f"create table db.t (a int) tblproperties ('k' = {text}); select {text}")
+    assert rows == [(catalog.load_table("db.t").properties["k"],)]
+    check_refusals(
+        sql,
+        r"""
+        alter table db.t set tblproperties ('k' = ^E'a\0b') -- holds a NUL
+        alter table db.t set tblproperties (^E'\377' = 'v') -- is not UTF-8
+        """,
+    )
+
+
 def test_a_failed_creation_leaves_no_table(sql, catalog, warehouse):
     (warehouse / "in-the-way").write_text("a file where the data's folder should go")
     before = set(files_under(warehouse))

@@ -64,6 +64,9 @@ Status parser_start(Arena *arena, const Script *script, const char **at, Parser 
                          g_strstr_len(start, token.start - start, "\\'")
                              ? ". A backslash escapes a quote only in E'...'; elsewhere write two quotes"
                              : "");
+        if (!sql_token_is_text(token))
+            return BLAME(out, token.start, SINTER_INVALID,
+                         "with its escapes, this string is not UTF-8 text or holds a NUL");
         if (depth > SQL_MAX_NESTING)
             return BLAME(out, token.start, SINTER_INVALID, "brackets may nest %d deep", SQL_MAX_NESTING);
         if (end - start > SQL_MAX_STATEMENT_BYTES)

@@ -25,9 +25,9 @@ static Token unclosed(const char *start) {
     return (Token){TOKEN_UNCLOSED, start, start + strlen(start)};
 }
 
-static Token scan_quoted(TokenKind kind, const char *start, const char *quote, bool has_escapes) {
+static Token scan_quoted(TokenKind kind, const char *start, const char *quote, bool takes_escapes) {
     for (const char *at = quote + 1; *at; at++) {
-        if ((has_escapes && at[0] == '\\' && at[1]) || (at[0] == *quote && at[1] == *quote))
+        if ((takes_escapes && at[0] == '\\' && at[1]) || (at[0] == *quote && at[1] == *quote))
             at++;
         else if (*at == *quote)
             return (Token){kind, start, at + 1};
@@ -99,6 +99,44 @@ Token sql_token_scan(const char *at) {
     }
 }
 
+static bool has_escapes(Token token) {
+    return token.kind == TOKEN_STRING && g_ascii_isalpha(*token.start);
+}
+
+// Of what follows a backslash, which `*at` is moved past. GLib's escapes are others: no \x, but \v.
+static char escaped_byte(const char **at) {
+    static const char LETTERS[] = "bfnrt", MEANINGS[] = "\b\f\n\r\t";
+    bool is_hex = **at == 'x' && g_ascii_isxdigit((*at)[1]);
+    int base = is_hex ? 16 : 8, number = 0, count = 0;
+    for (*at += is_hex; count < 3 - is_hex; count++, ++*at) {
+        int digit = g_ascii_xdigit_value(**at);
+        if (digit < 0 || digit >= base)
+            break;
+        number = number * base + digit;
+    }
+    if (count)
+        return (char)number;
+    char letter = *(*at)++;
+    const char *known = strchr(LETTERS, letter);
+    return (char)(known ? MEANINGS[known - LETTERS] : letter);
+}
+
+static void append_unescaped(GString *out, Token token) {
+    for (const char *at = token.start + strlen("E'"); at < token.end - 1;) {
+        char byte = *at++;
+        at += byte == '\'';
+        g_string_append_c(out, byte == '\\' ? escaped_byte(&at) : byte);
+    }
+}
+
+bool sql_token_is_text(Token token) {
+    if (!has_escapes(token))
+        return true;
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_unescaped(text, token);
+    return g_utf8_validate_len(text->str, text->len, NULL);
+}
+
 const char *sql_token_text(Arena *arena, Token token) {
     Str whole = {(const uint8_t *)token.start, token.end - token.start};
     bool is_string = token.kind == TOKEN_STRING;
@@ -108,11 +146,9 @@ const char *sql_token_text(Arena *arena, Token token) {
     }
     if (!is_string && token.kind != TOKEN_DOUBLE_QUOTED && token.kind != TOKEN_BACKQUOTED)
         return arena_text(arena, whole);
-    bool has_escapes = is_string && *token.start != '\'';
     g_autoptr(GString) text = g_string_new(NULL);
-    token_append_text(text, (Token){token.kind, token.start + has_escapes, token.end});
-    return has_escapes ? arena_defer(arena, g_strcompress(text->str), g_free)
-                       : arena_strdup(arena, text->str);
+    (has_escapes(token) ? append_unescaped : token_append_text)(text, token);
+    return arena_strdup(arena, text->str);
 }
 
 const char *sql_quote(Arena *arena, const char *text, char quote) {

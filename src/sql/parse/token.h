@@ -8,6 +8,8 @@
 Token sql_token_scan(const char *at);
 // What a string or a quoted name stands for; any other token as it is.
 const char *sql_token_text(Arena *arena, Token token);
+// False for an E'...' whose escapes give a NUL, or bytes that are not UTF-8.
+bool sql_token_is_text(Token token);
 // A name between double quotes, or a string between single ones.
 const char *sql_quote(Arena *arena, const char *text, char quote);
 
