@@ -171,6 +171,10 @@ Status parameters_parse(const Operation *operation, Arena *arena, const char *te
         return FAIL(err, SINTER_INVALID, "%s: the parameters pass the limit of 16MB", operation->name);
     json_error_t problem;
     *out = json_in_arena(arena, json_load_bounded(str_of(text), JSON_REJECT_DUPLICATES, &problem));
+    const char *quote = *out ? NULL : strstr(problem.text, " near "); // what follows may be a secret
+    if (quote)
+        return FAIL(err, SINTER_INVALID, "%s: the parameters are not a JSON object: %.*s at byte %d",
+                    operation->name, (int)(quote - problem.text), problem.text, problem.position);
     if (!json_is_object(*out))
         return FAIL(err, SINTER_INVALID, "%s: the parameters are not a JSON object%s%s", operation->name,
                     *out ? "" : ": ", *out ? "" : problem.text);

@@ -147,6 +147,7 @@ static void test_a_bad_request_is_refused_with_the_cause(void) {
     assert_fails(client, "compact", NULL, "invalid", "'table': it is required");
     assert_fails(client, "compact", "[]", "invalid", "not a JSON object");
     assert_fails(client, "compact", "{\"table\": \"a.b\", \"table\": \"a.c\"}", "invalid", "duplicate");
+    assert_fails(client, "compact", "{\"token\" \"hunter2\"}", "invalid", "':' expected at byte 18");
     assert_fails(client, "compact", "{\"table\": \"a.b\", \"dryrun\": true}", "invalid",
                  "Did you mean 'dry_run'?");
     assert_fails(client, "compact", "{\"table\": \"a.b\"}", "not_found", "catalog");
