@@ -51,14 +51,14 @@ static void loop_help(void *loop, G_GNUC_UNUSED void *unused) {
     g_atomic_rc_box_release_full(loop, loop_clear);
 }
 
-static MUST_USE Status run_loop(Context *context, GThreadPool *pool, size_t width, size_t count,
+static MUST_USE Status run_loop(Context *context, ThreadPool *pool, size_t width, size_t count,
                                 ContextTask task, void *argument, Error *err) {
     Loop *loop = g_atomic_rc_box_new0(Loop);
     *loop = (Loop){.context = context, .task = task, .argument = argument, .count = count};
     g_mutex_init(&loop->lock);
     g_cond_init(&loop->idle);
     for (size_t i = 1; i < MIN(count, width); i++)
-        g_thread_pool_push(pool, g_atomic_rc_box_acquire(loop), NULL);
+        thread_pool_push(pool, g_atomic_rc_box_acquire(loop));
     loop_work(loop);
 
     g_mutex_lock(&loop->lock);
@@ -78,9 +78,9 @@ Status context_parallel(Context *context, size_t count, ContextTask task, void *
 
 Status context_parallel_wide(Context *context, size_t width, size_t count, ContextTask task, void *argument,
                              Error *err) {
-    GThreadPool *pool = g_thread_pool_new(loop_help, NULL, (int)width, FALSE, NULL);
+    ThreadPool *pool = thread_pool_new(loop_help, NULL, (int)width);
     Status status = run_loop(context, pool, width, count, task, argument, err);
-    g_thread_pool_free(pool, FALSE, TRUE);
+    thread_pool_free(pool);
     return status;
 }
 
@@ -90,7 +90,7 @@ Context *context_new(ContextOptions options) {
     context->threads = options.threads > 0 ? options.threads : machine_cpus();
     context->budget =
         budget_new(options.memory_bytes ? options.memory_bytes : machine_default_memory_bytes());
-    context->pool = g_thread_pool_new(loop_help, NULL, MAX(context->threads - 1, 1), FALSE, NULL);
+    context->pool = thread_pool_new(loop_help, NULL, MAX(context->threads - 1, 1));
     context->random = options.seed ? g_rand_new_with_seed(options.seed) : g_rand_new();
     g_mutex_init(&context->lock);
     return context;
@@ -99,7 +99,7 @@ Context *context_new(ContextOptions options) {
 void context_free(Context *context) {
     if (!context)
         return;
-    g_thread_pool_free(context->pool, FALSE, TRUE);
+    thread_pool_free(context->pool);
     budget_free(context->budget);
     g_rand_free(context->random);
     g_mutex_clear(&context->lock);

@@ -2,6 +2,7 @@
 // report. Any thread may call.
 #pragma once
 #include "base/base.h"
+#include "base/thread_pool.h"
 
 #include <stdatomic.h>
 
@@ -44,7 +45,7 @@ struct Context {
     bool is_discreet; // whoever reads its messages may have no right to know of other tables
     // The rest is private.
     ContextOptions options;
-    GThreadPool *pool;
+    ThreadPool *pool;
     GMutex lock;
     GRand *random;
     ProgressFrame frame;

@@ -19,7 +19,7 @@ struct Http {
     Context *context;
     Arena *arena;
     HttpOptions options;
-    GThreadPool *pool;
+    ThreadPool *pool;
     atomic_bool has_been_answered;
     GMutex lock; // guards the rest, and the state of each call
     GCond line_returned;
@@ -195,7 +195,7 @@ Status http_send(Http *http, Arena *arena, HttpRequest *requests, size_t count, 
         if (count == 1)
             run_call(&calls[i], NULL);
         else
-            g_thread_pool_push(http->pool, &calls[i], NULL);
+            thread_pool_push(http->pool, &calls[i]);
     }
     await_batch(http, &batch);
     g_cond_clear(&batch.finished);
@@ -214,7 +214,7 @@ HttpCall *http_start(Http *http, HttpRequest *request) {
     *call = (HttpCall){http, request, &call->own_batch, {1}};
     g_cond_init(&call->own_batch.finished);
     request->reply = (HttpReply){0};
-    g_thread_pool_push(http->pool, call, NULL);
+    thread_pool_push(http->pool, call);
     return call;
 }
 
@@ -238,8 +238,7 @@ Status http_new(Context *context, const HttpOptions *options, Http **out, Error 
     Arena *arena = arena_new();
     Http *http = ARENA_NEW(arena, Http, 1);
     const char *ca_file = options->ca_file ?: environment_get("SSL_CERT_FILE");
-    *http =
-        (Http){context, arena, .pool = g_thread_pool_new(run_call, NULL, HTTP_MAX_IN_FLIGHT, FALSE, NULL)};
+    *http = (Http){context, arena, .pool = thread_pool_new(run_call, NULL, HTTP_MAX_IN_FLIGHT)};
     http->options = (HttpOptions){
         .proxy = arena_strdup(arena, options->proxy),
         .ca_file = ca_file && ca_file[0] ? arena_strdup(arena, ca_file) : NULL,
@@ -260,7 +259,7 @@ Status http_new(Context *context, const HttpOptions *options, Http **out, Error 
 void http_free(Http *http) {
     if (!http)
         return;
-    g_thread_pool_free(http->pool, FALSE, TRUE);
+    thread_pool_free(http->pool);
     while (http->idle.length)
         line_free(g_queue_pop_head(&http->idle));
     g_cond_clear(&http->line_returned);

@@ -235,7 +235,7 @@ static Status local_delete(void *self, const char *const *locations, size_t coun
 static void local_close(void *self) {
     LocalStore *store = self;
     if (store->syncers)
-        g_thread_pool_free(store->syncers, FALSE, TRUE);
+        thread_pool_free(store->syncers);
     g_hash_table_unref(store->dirty_folders);
     g_hash_table_unref(store->made_folders);
     g_mutex_clear(&store->flush_lock);

@@ -6,7 +6,7 @@ typedef struct {
     GMutex flush_lock;         // one flush at a time, so that none returns while another syncs its folders
     GMutex lock;               // guards the rest
     GCond synced;              // `pending_syncs` went down
-    GThreadPool *syncers;      // made on first use
+    ThreadPool *syncers;       // made on first use
     size_t pending_syncs;      // each holds a descriptor
     GHashTable *dirty_folders; // paths whose entries have changed since the last flush
     GHashTable *made_folders;  // paths that this store created

@@ -85,13 +85,14 @@ static void run_sync(void *data, void *self) {
 static void queue_sync(LocalStore *store, const char *path, int descriptor) {
     SyncJob *job = g_new(SyncJob, 1);
     *job = (SyncJob){g_strdup(path), descriptor};
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
+    g_mutex_lock(&store->lock);
     while (store->pending_syncs >= MAX_PENDING_SYNCS)
         g_cond_wait(&store->synced, &store->lock);
     if (!store->syncers)
-        store->syncers = g_thread_pool_new(run_sync, store, SYNC_THREADS, FALSE, NULL);
+        store->syncers = thread_pool_new(run_sync, store, SYNC_THREADS);
     store->pending_syncs++;
-    g_thread_pool_push(store->syncers, job, NULL);
+    g_mutex_unlock(&store->lock);
+    thread_pool_push(store->syncers, job);
 }
 
 static GHashTable *take_dirty_folders(LocalStore *store) {

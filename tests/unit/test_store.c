@@ -4,6 +4,8 @@
 #include "support/check.h"
 #include "support/memory_store.h"
 
+#include <pthread.h>
+
 enum { MIB = 1024 * 1024 };
 
 static Error error, *const err = &error;
@@ -345,6 +347,38 @@ static void test_local_requests_are_paced(void) {
     g_assert_cmpint(slept_ms, <=, 1000 * 1000);
 }
 
+static Status count_task(void *count, G_GNUC_UNUSED size_t index, G_GNUC_UNUSED int worker,
+                         G_GNUC_UNUSED Error *failure) {
+    ++*(atomic_int *)count;
+    return SINTER_OK;
+}
+
+// In a process of its own, which has no idle threads to fall back on.
+static void test_work_ends_when_the_system_refuses_threads(void) {
+    if (!g_test_subprocess()) {
+        g_test_trap_subprocess(NULL, 60 * G_TIME_SPAN_SECOND, 0);
+        g_test_trap_assert_passed();
+        return;
+    }
+    Fixture f;
+    set_up(&f, "local");
+    pthread_attr_t impossible;
+    pthread_attr_init(&impossible);
+    pthread_attr_setstacksize(&impossible, SIZE_MAX / 4);
+    g_assert_cmpint(pthread_setattr_default_np(&impossible), ==, 0);
+
+    atomic_int count = 0;
+    ASSERT_OK(context_parallel(f.context, 20, count_task, &count, err));
+    g_assert_cmpint(count, ==, 20);
+    ASSERT_OK(store_write(f.store, at(&f, "a/b"), str_of("kept"), err));
+    ASSERT_OK(store_flush(f.store, err));
+    assert_reads(&f, (ReadRequest){at(&f, "a/b"), READ_WHOLE}, "kept");
+    tear_down(&f, NULL);
+
+    pthread_attr_setstacksize(&impossible, 8 * MIB); // a sanitizer may need a thread at exit
+    g_assert_cmpint(pthread_setattr_default_np(&impossible), ==, 0);
+}
+
 #define ADD(name, test)                                                                                      \
     g_test_add(arena_printf(arena, "/store/%s/" name, kind), Fixture, kind, set_up, test, tear_down)
 
@@ -381,5 +415,6 @@ int main(int count, char **arguments) {
     add_suite(arena, "mapped");
     add_suite(arena, "memory");
     g_test_add_func("/store/pacing", test_local_requests_are_paced);
+    g_test_add_func("/store/no-threads", test_work_ends_when_the_system_refuses_threads);
     return g_test_run();
 }

@@ -17,8 +17,8 @@ struct Poller {
     const Server *server;
     int64_t interval_ms;
     GThread *thread;
-    GThreadPool *pool; // of engines' names
-    GMutex lock;       // of the rest
+    ThreadPool *pool; // of engines' names
+    GMutex lock;      // of the rest
     GCond changed;
     GHashTable *polled; // the names in the pool, each with its context once it has one
     bool is_woken, is_stopping;
@@ -117,12 +117,15 @@ static MUST_USE Status start_polls(Poller *self, Desk **desk, Error *err) {
         TRY(desk_open(self->server, desk, err));
     context_start((*desk)->context, POLL_TIMEOUT_MS);
     TRY(engines_list((*desk)->state, arena, &all, err));
-    g_autoptr(GMutexLocker) held = g_mutex_locker_new(&self->lock);
-    for (size_t i = 0; i < all.count; i++)
-        if (!g_hash_table_contains(self->polled, all.items[i].name)) {
+    for (size_t i = 0; i < all.count; i++) {
+        g_mutex_lock(&self->lock);
+        bool is_idle = !g_hash_table_contains(self->polled, all.items[i].name);
+        if (is_idle)
             g_hash_table_insert(self->polled, g_strdup(all.items[i].name), NULL);
-            g_thread_pool_push(self->pool, g_strdup(all.items[i].name), NULL);
-        }
+        g_mutex_unlock(&self->lock);
+        if (is_idle)
+            thread_pool_push(self->pool, g_strdup(all.items[i].name));
+    }
     return SINTER_OK;
 }
 
@@ -149,7 +152,7 @@ static void *run_thread(void *poller) {
 Poller *poller_start(const Server *server) {
     Poller *self = g_new(Poller, 1);
     *self = (Poller){server, arguments_get(server->arguments, "engine_interval")->number,
-                     .pool = g_thread_pool_new(run_poll, self, -1, false, NULL),
+                     .pool = thread_pool_new(run_poll, self, -1),
                      .polled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     g_mutex_init(&self->lock);
     g_cond_init(&self->changed);
@@ -175,7 +178,7 @@ void poller_free(Poller *self) {
     g_cond_signal(&self->changed);
     g_mutex_unlock(&self->lock);
     g_thread_join(self->thread);
-    g_thread_pool_free(self->pool, false, true);
+    thread_pool_free(self->pool);
     g_hash_table_unref(self->polled);
     g_mutex_clear(&self->lock);
     g_cond_clear(&self->changed);
