@@ -5,6 +5,7 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
+#include <signal.h>
 
 // Their macros would hide the members of the same names.
 #undef curl_easy_setopt
@@ -71,6 +72,31 @@ Status line_prepare(Error *err) {
     return SINTER_OK;
 }
 
+// Writing to a connection that the server has closed can raise SIGPIPE in libcurl's TLS library, which would
+// end a program that embeds us. This holds it back from the thread for a scope, and then discards it.
+typedef struct {
+    sigset_t signals;
+    bool was_held; // by the program, whose business it then is
+} PipeGuard;
+
+static PipeGuard guard_pipe(void) {
+    PipeGuard guard;
+    sigset_t before;
+    sigemptyset(&guard.signals);
+    sigaddset(&guard.signals, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &guard.signals, &before);
+    guard.was_held = sigismember(&before, SIGPIPE);
+    return guard;
+}
+
+static void pipe_guard_clear(PipeGuard *guard) {
+    if (guard->was_held)
+        return;
+    sigtimedwait(&guard->signals, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_UNBLOCK, &guard->signals, NULL);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PipeGuard, pipe_guard_clear)
+
 Line *line_new(void) {
     Line *line = g_new(Line, 1);
     *line = (Line){curl.curl_multi_init(), curl.curl_easy_init()};
@@ -78,6 +104,7 @@ Line *line_new(void) {
 }
 
 void line_free(Line *line) {
+    g_auto(PipeGuard) guard = guard_pipe(); // closing writes too
     curl.curl_easy_cleanup(line->easy);
     curl.curl_multi_cleanup(line->multi);
     g_free(line);
@@ -279,6 +306,7 @@ Status line_exchange(Line *line, Exchange *exchange, Error *err) {
     set_connection_options(line->easy, exchange->options);
     set_request(line->easy, &transfer, headers);
 
+    g_auto(PipeGuard) guard = guard_pipe();
     CURLcode code = CURLE_OK;
     long http_status = 0;
     Status status = curl.curl_multi_add_handle(line->multi, line->easy) == CURLM_OK

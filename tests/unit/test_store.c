@@ -1,10 +1,14 @@
 // One suite for every kind of store. tests/integration/test_stores.py runs it on real servers, by giving it a
 // bucket's URL and properties as arguments.
+#include "net/line.h"
 #include "store/location.h"
 #include "support/check.h"
 #include "support/memory_store.h"
 
+#include <netinet/in.h>
 #include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
 
 enum { MIB = 1024 * 1024 };
 
@@ -379,6 +383,37 @@ static void test_work_ends_when_the_system_refuses_threads(void) {
     g_assert_cmpint(pthread_setattr_default_np(&impossible), ==, 0);
 }
 
+// As the TLS library of some versions of libcurl does when the server has gone.
+static Status raise_sigpipe(G_GNUC_UNUSED void *user, Error *failure) {
+    g_assert_cmpint(raise(SIGPIPE), ==, 0);
+    return FAIL(failure, SINTER_IO, "broken");
+}
+
+static void test_a_broken_connection_does_not_end_the_program(void) {
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Context) context = context_new((ContextOptions){.threads = 1});
+    g_auto(Buffer) body = {.budget = context->budget};
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    g_assert_cmpint(bind(listener, (struct sockaddr *)&address, sizeof address), ==, 0);
+    g_assert_cmpint(listen(listener, 1), ==, 0);
+    g_assert_cmpint(getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}), ==, 0);
+    HttpMessage message = {"GET", arena_printf(arena, "http://127.0.0.1:%d/", ntohs(address.sin_port))};
+    Exchange exchange = {&(HttpOptions){.proxy = ""}, &message, .check = raise_sigpipe, .arena = arena,
+                         .into = &body};
+    (void)signal(SIGPIPE, SIG_DFL);
+
+    ASSERT_OK(line_prepare(err));
+    Line *line = line_new();
+    ASSERT_FAILS(line_exchange(line, &exchange, err), SINTER_IO, "broken");
+    line_free(line);
+    close(listener);
+
+    sigset_t held;
+    pthread_sigmask(SIG_BLOCK, NULL, &held);
+    g_assert_false(sigismember(&held, SIGPIPE));
+}
+
 #define ADD(name, test)                                                                                      \
     g_test_add(arena_printf(arena, "/store/%s/" name, kind), Fixture, kind, set_up, test, tear_down)
 
@@ -416,5 +451,6 @@ int main(int count, char **arguments) {
     add_suite(arena, "memory");
     g_test_add_func("/store/pacing", test_local_requests_are_paced);
     g_test_add_func("/store/no-threads", test_work_ends_when_the_system_refuses_threads);
+    g_test_add_func("/store/sigpipe", test_a_broken_connection_does_not_end_the_program);
     return g_test_run();
 }
