@@ -373,7 +373,7 @@ def test_tls(sinter, tmp_path, dial):
         old.minimum_version = old.maximum_version = ssl.TLSVersion.TLSv1_2
         old.wrap_socket(dial(server), server_hostname=HOST).close()
         old.minimum_version = old.maximum_version = ssl.TLSVersion.TLSv1_1
-        with pytest.raises((ssl.SSLEOFError, ConnectionResetError)):
+        with pytest.raises((ssl.SSLEOFError, ssl.SSLZeroReturnError, ConnectionResetError)):
             old.wrap_socket(dial(server), server_hostname=HOST)
 
         with trust.wrap_socket(dial(server), server_hostname=HOST) as earlier:
