@@ -137,6 +137,11 @@ set(RACES test_compact_faults test_rounds test_append_commit test_expire test_or
 set_tests_properties(${RACES} PROPERTIES LABELS races)
 add_custom_target(races DEPENDS ${RACES})
 
+# Declared in every build, so that clang-tidy finds how they are compiled.
+add_library(thread_order OBJECT EXCLUDE_FROM_ALL tests/threads/glib_order.c tests/threads/jansson_order.c)
+target_include_directories(thread_order PRIVATE ${DEPS_INCLUDE_DIRS})
+add_executable(planted EXCLUDE_FROM_ALL tests/threads/planted.c)
+target_link_libraries(planted sinter_core)
 if(SINTER_SANITIZE STREQUAL thread)
     include(cmake/threads.cmake)
 endif()

@@ -1,6 +1,4 @@
 # The build under ThreadSanitizer. GLib is linked statically, so that its calls to its own locks are wrapped too.
-add_library(thread_order OBJECT tests/threads/glib_order.c tests/threads/jansson_order.c)
-target_include_directories(thread_order PRIVATE ${DEPS_INCLUDE_DIRS})
 pkg_check_modules(GLIB REQUIRED glib-2.0)
 find_library(GLIB_ARCHIVE libglib-2.0.a HINTS ${GLIB_LIBDIR})
 list(REMOVE_ITEM GLIB_STATIC_LIBRARIES glib-2.0)
@@ -9,13 +7,12 @@ list(FILTER LINKED EXCLUDE REGEX libglib)
 set_target_properties(PkgConfig::DEPS PROPERTIES
     INTERFACE_LINK_LIBRARIES "${LINKED};${GLIB_ARCHIVE};${GLIB_STATIC_LIBRARIES}")
 target_sources(sinter_core INTERFACE $<TARGET_OBJECTS:thread_order>)
+add_dependencies(sinter_core thread_order)
 foreach(name g_mutex_lock g_mutex_trylock g_mutex_unlock g_mutex_clear g_cond_wait g_cond_wait_until
              g_atomic_ref_count_dec g_once_impl g_once_init_leave json_delete)
     target_link_options(sinter_core INTERFACE LINKER:--wrap=${name})
 endforeach()
 
-add_executable(planted EXCLUDE_FROM_ALL tests/threads/planted.c)
-target_link_libraries(planted sinter_core)
 foreach(fault none wrong_lock lock_order)
     add_test(NAME planted_${fault} COMMAND planted ${fault})
     set_tests_properties(planted_${fault} PROPERTIES LABELS threads)

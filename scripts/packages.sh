@@ -112,6 +112,7 @@ need_lint() {
     need_npm
     need clang-format command -v clang-format
     need clang-tidy command -v clang-tidy
+    need libclang-rt-dev ls /usr/lib/llvm-*/lib/clang/*/include/sanitizer/tsan_interface.h
     need shellcheck command -v shellcheck
 }
 

@@ -86,7 +86,7 @@ static unsigned make_codes(const uint32_t *counts, size_t total, Code *codes) {
 
 // Two states take turns. NULL if the weights do not suit it.
 static uint8_t *put_coded_weights(const uint8_t *weights, size_t count, uint8_t *to) {
-    uint32_t counts[ZSTD_MOST_CODES] = {0}, states[2];
+    uint32_t counts[ZSTD_MOST_CODES] = {0}, states[2] = {0};
     for (size_t i = 0; i < count; i++)
         counts[weights[i]]++;
     FseTable table;

@@ -77,8 +77,8 @@ static bool read_distribution(Str *section, SequencePart part, Distribution *out
 
 static void build_table(SequencePart part, const Distribution *from, Cell *cells) {
     unsigned size = 1U << from->table_bits, common = size;
-    uint8_t owners[1 << MOST_TABLE_BITS];
-    Cell of_code[ZSTD_MOST_CODES]; // in which `next` counts its states
+    uint8_t owners[1 << MOST_TABLE_BITS] = {0};
+    Cell of_code[ZSTD_MOST_CODES] = {0}; // in which `next` counts its states
     uint32_t base = part == OF_LITERALS ? 0 : part == OF_OFFSET ? 1 : ZSTD_SHORTEST_MATCH;
     for (unsigned code = 0; code < from->code_count; base += 1U << zstd_open_bits(part, code++)) {
         of_code[code] =
