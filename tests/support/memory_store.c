@@ -12,7 +12,7 @@ static Fate fate_of(Faults *faults, const char *call, const char *location) {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&faults->lock);
     if (faults->before)
         faults->before(faults->user, call, location);
-    if (++faults->calls != faults->fail_at)
+    if (g_atomic_int_add(&faults->calls, 1) + 1 != faults->fail_at) // a test may watch it without the lock
         return faults->failed && faults->lasting ? FAIL_BEFORE : SUCCEED;
     faults->failed = call;
     return faults->after_effect ? FAIL_AFTER : FAIL_BEFORE;
