@@ -115,6 +115,22 @@ def test_the_files_are_small_need_no_key_and_forbid_all_else(server):
 # ---- In the browser
 
 
+def test_a_link_that_is_followed_as_a_search_starts_is_not_undone(browser, server):  # noqa: F811
+    with console_at(browser, server.url, server.key) as console:
+        console.open("audit")
+        # The page is busy until both are due, so the search starts before it hears of the link.
+        console.page.get_by_label("Event", exact=True).evaluate(
+            """field => {
+                field.value = "CreateKey";
+                field.dispatchEvent(new Event("input"));
+                setTimeout(() => { location.hash = "#/engines"; }, 100);
+                for (const end = performance.now() + 300; performance.now() < end; );
+            }"""
+        )
+        expect(console.page.get_by_role("heading", level=1)).to_have_text("Engines", timeout=10_000)
+        assert console.page.url.endswith("#/engines")
+
+
 def test_a_link_survives_signing_in_and_the_keyboard_reaches_everything(browser, server):  # noqa: F811
     with console_at(browser, server.url) as console:
         page = console.page

@@ -55,6 +55,14 @@ export function setQuery(changes: Query): void {
   replace(href(route.value.segments, { ...Object.fromEntries(route.value.query), ...changes }));
 }
 
+/** For a change that is made later. The browser may be on another page by then, before `route` has heard of it. */
+export function setQueryLater(): (changes: Query) => void {
+  const { path } = route.value;
+  return (changes) => {
+    if (current().path === path) setQuery(changes);
+  };
+}
+
 /** Gives "" for a parameter that is absent. */
 export function useQuery(): (name: string) => string {
   const { query } = useSignal(route);

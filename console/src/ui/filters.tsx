@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { label as labelOf } from "../core/format";
-import { setQuery, useQuery } from "../core/router";
+import { setQuery, setQueryLater, useQuery } from "../core/router";
 import { type Options, optionsOf } from "./form";
 
 const TYPING_MS = 200;
@@ -23,9 +23,10 @@ export function Search({ name, label, page = "page" }: FilterProps): VNode {
   const type = (text: string): void => {
     setTyped(text);
     clearTimeout(timer.current);
+    const set = setQueryLater();
     timer.current = setTimeout(() => {
       timer.current = 0;
-      setQuery({ [name]: text.trim(), [page]: null });
+      set({ [name]: text.trim(), [page]: null });
     }, TYPING_MS);
   };
   return (
