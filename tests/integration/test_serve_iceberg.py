@@ -33,7 +33,7 @@ SETTINGS = ("-p", "s3.region=eu-north-1", "-p", "s3.access-key-id=AK", "-p", "s3
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("rest"), *SETTINGS) as started:
+    with serving(tmp_path_factory.mktemp("rest"), "--paused", *SETTINGS) as started:
         yield started
 
 
@@ -148,7 +148,7 @@ def test_pyiceberg_signs_with_sigv4(server):
 
 
 def test_our_own_client_conforms(tmp_path):
-    with serving(tmp_path) as own:
+    with serving(tmp_path, "--paused") as own:
         suite = Sinter(SANITIZED_BINARY.with_name("test_catalogs"), tmp_path)
         # That case gives one table two names, which a bucket refuses.
         passed = suite(

@@ -37,7 +37,7 @@ def server(tmp_path_factory):
         catalog.create_table("db.t*", rows(0).schema)
         wide = pa.table({"text": ["x" * 3_000_000, "y" * 3_000_000]})
         catalog.create_table("db.wide", wide.schema).append(wide)
-    with serving(folder) as running:
+    with serving(folder, "--paused") as running:
         yield running
 
 

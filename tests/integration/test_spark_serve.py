@@ -5,7 +5,7 @@ from servers.sinter import serving
 
 
 def test_spark_creates_evolves_and_replaces(jvm, tmp_path):
-    with serving(tmp_path) as server:
+    with serving(tmp_path, "--paused") as server:
         spark, rest = jvm.newSession(), {"type": "rest", "uri": f"{server.url}/iceberg"}
         signing = {
             "rest.auth.type": "sigv4",

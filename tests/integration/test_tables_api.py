@@ -33,7 +33,7 @@ BY_ID = {"sourceId": 1, "transform": "identity", "direction": "desc", "nullOrder
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("tables")) as running:
+    with serving(tmp_path_factory.mktemp("tables"), "--paused") as running:
         yield running
 
 
