@@ -1,5 +1,6 @@
 #include "catalog/pointer.h"
 
+#include "catalog/refusal.h"
 #include "store/location.h"
 
 #include <inttypes.h>
@@ -50,13 +51,17 @@ static bool has_landed(const Pointer *pointer, const Metadata *base, Metadata *n
 }
 
 static MUST_USE Status confirm_refusal(const Pointer *pointer, const Metadata *base, Metadata *next,
-                                       Status refusal, bool *is_unmoved, Error *err) {
+                                       const json_t *updates, Status refusal, bool *is_unmoved, Error *err) {
     g_autoptr(Metadata) current = NULL;
     Error failure;
     Status status = pointer_load(pointer, next, &current, &failure);
     *is_unmoved = status == SINTER_OK && base && strcmp(current->file, base->file) == 0;
+    if (status == SINTER_OK && metadata_is_or_follows(current, next->file))
+        return SINTER_OK;
+    if (status == SINTER_OK && !base) // our file may have left the log, but the new table's UUID is ours
+        return next->uuid && g_strcmp0(next->uuid, current->uuid) == 0 ? SINTER_OK : refusal;
     if (status == SINTER_OK)
-        return metadata_is_or_follows(current, next->file) ? SINTER_OK : refusal;
+        return refusal_confirm(refusal, updates, base, current, err);
     if (status == SINTER_UNSUPPORTED) // which `next` is not
         return refusal;
     error_append(err, ", and the table could not be read to confirm that: %s", failure.message);
@@ -72,14 +77,14 @@ static MUST_USE Status swap_and_settle(const Pointer *pointer, const Metadata *b
 // A conflict on a table that has not moved may be with a gateway's first copy of our own request, which is
 // still on its way. So the same swap is asked for until the table shows whose commit it was.
 static MUST_USE Status swap_through_gateway(const Pointer *pointer, const Metadata *base, Metadata *next,
-                                            Error *err) {
+                                            const json_t *updates, Error *err) {
     Context *context = pointer->catalog->context;
     for (int swaps = 1;; swaps++) {
         Status status = swap_and_settle(pointer, base, next, err);
         if (status != SINTER_CONFLICT && status != SINTER_EXISTS)
             return status == SINTER_OK || swaps == 1 ? status : SINTER_COMMIT_UNKNOWN;
         bool is_unmoved;
-        status = confirm_refusal(pointer, base, next, status, &is_unmoved, err);
+        status = confirm_refusal(pointer, base, next, updates, status, &is_unmoved, err);
         if (!is_unmoved)
             return status;
         Error ignored;
@@ -90,11 +95,11 @@ static MUST_USE Status swap_through_gateway(const Pointer *pointer, const Metada
     }
 }
 
-static MUST_USE Status publish(const Pointer *pointer, const Metadata *base, Metadata *next, Str bytes,
-                               Error *err) {
+static MUST_USE Status publish(const Pointer *pointer, const Metadata *base, Metadata *next,
+                               const json_t *updates, Str bytes, Error *err) {
     TRY(store_write(pointer->catalog->store, next->file, bytes, err));
     TRY(store_flush(pointer->catalog->store, err));
-    return pointer->may_be_repeated ? swap_through_gateway(pointer, base, next, err)
+    return pointer->may_be_repeated ? swap_through_gateway(pointer, base, next, updates, err)
                                     : swap_and_settle(pointer, base, next, err);
 }
 
@@ -116,7 +121,7 @@ Status pointer_commit(const Pointer *pointer, Metadata *base, const Commit *comm
         TRY(pointer_check_new_name(pointer->name, err));
     TRY(catalog_apply(catalog, base, NULL, commit, &next, err));
     TRY(metadata_encode(next, next_stem(catalog->context, scratch, base, next), &zipped, &bytes, err));
-    Status status = publish(pointer, base, next, bytes, err);
+    Status status = publish(pointer, base, next, commit->updates, bytes, err);
     Error ignored;
     if (status != SINTER_OK && status != SINTER_COMMIT_UNKNOWN &&
         store_delete(catalog->store, &next->file, 1, &ignored) != SINTER_OK)

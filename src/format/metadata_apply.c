@@ -158,6 +158,13 @@ static MUST_USE Status apply(const Metadata *base, const Commit *commit, const A
     return SINTER_OK;
 }
 
+const json_t *find_update(const json_t *updates, const char *action) {
+    for (size_t i = 0; i < json_array_size(updates); i++)
+        if (g_strcmp0(json_text_at(json_array_get(updates, i), "action"), action) == 0)
+            return json_array_get(updates, i);
+    return NULL;
+}
+
 Status metadata_apply(const Metadata *base, const Commit *commit, const ApplyOptions *options, Metadata **out,
                       Error *err) {
     Status status = apply(base, commit, options, out, err);

@@ -8,6 +8,9 @@ typedef struct {
     const json_t *requirements, *updates;
 } Commit;
 
+// The first update of this kind, or NULL.
+const json_t *find_update(const json_t *updates, const char *action);
+
 typedef struct {
     Budget *budget;
     int64_t now_ms;

@@ -164,6 +164,22 @@ def test_a_refusal_of_a_copy_that_a_gateway_sent_deletes_nothing(sinter, service
     assert (ids(table), len(data_files(table)), len(table.snapshots())) == (list(range(30)), 1, 4)
 
 
+def test_a_copy_whose_snapshot_has_expired_by_its_refusal_keeps_its_files(sinter, service, catalog):
+    short_log = {"write.metadata.previous-versions-max": "1"}
+    table = make_table(catalog, simple_batches(3, 10), properties=short_log)
+
+    def send_twice(request):
+        assert service.ask(request).status == 200
+        ours = table.refresh().current_snapshot().snapshot_id
+        table.append(simple_rows(30, 10))
+        table.maintenance.expire_snapshots().by_id(ours).commit()
+        return service.conflict()
+
+    service.at_commits(send_twice)
+    assert "an earlier copy" in sinter(*COMPACT, *service.flags, status=4).stderr
+    assert (ids(table), len(data_files(table))) == (list(range(40)), 2)
+
+
 @pytest.mark.parametrize("lands_after", [1, 100])
 def test_a_copy_that_a_gateway_still_holds_finds_its_files(sinter, service, table, lands_after):
     """The first copy holds a lock, so the second is refused although the table has not moved."""

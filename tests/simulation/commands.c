@@ -36,6 +36,8 @@ void command_judge(const char *operation, Status status, const char *message) {
     bool may_time_out =
         world.has[WITH_CANCELS] || clock_travelled_ms() - job->travelled_before_ms > 6 * HOUR_MS;
     job->was_troubled |= status != SINTER_OK && may_time_out && strstr(message, "out of time");
+    // Nothing tells a refusal from that of a second copy, once the commits that came meanwhile have expired.
+    job->was_troubled |= status != SINTER_OK && !job_was_alone(job) && strstr(message, "an earlier copy");
     say("%s: %s%s%s", operation, sinter_status_name(status), status ? ": " : "", status ? message : "");
     count(EVENT_CONFLICT, status == SINTER_CONFLICT);
     count(EVENT_UNKNOWN, status == SINTER_COMMIT_UNKNOWN);

@@ -1,5 +1,6 @@
 // A commit is believed only when the table shows it, and is called failed only when the catalog refused it
-// and the table does not show it. Anything else is unknown.
+// and the table shows that it is not there. Anything else is unknown.
+#include "catalog/refusal.h"
 #include "catalog/rest/effects.h"
 #include "catalog/rest/rest.h"
 
@@ -85,8 +86,8 @@ static MUST_USE Status settle_refusal(Submission *self, Status status, Error *er
         return SINTER_OK;
     if (code != 409 && is_unmoved(self))
         return status;
-    return FAIL(err, SINTER_CONFLICT, "another writer committed first (%s)",
-                refusal_text(self->arena, self->call.refusal));
+    error_set(err, "another writer committed first (%s)", refusal_text(self->arena, self->call.refusal));
+    return refusal_confirm(SINTER_CONFLICT, self->updates, self->base, self->current, err);
 }
 
 // A conflict on a table that has not moved is with a commit that is still on its way. That may be a gateway's

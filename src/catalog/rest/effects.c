@@ -57,13 +57,6 @@ json_t *commit_requirements(const Metadata *base, const Commit *commit) {
     return all;
 }
 
-const json_t *find_update(const json_t *updates, const char *action) {
-    for (size_t i = 0; i < json_array_size(updates); i++)
-        if (g_strcmp0(json_text_at(json_array_get(updates, i), "action"), action) == 0)
-            return json_array_get(updates, i);
-    return NULL;
-}
-
 static bool has_properties(const json_t *update, const Metadata *current) {
     const char *key;
     json_t *value;

@@ -7,8 +7,5 @@
 // applies updates to its latest version, whichever the commit was made for.
 json_t *commit_requirements(const Metadata *base, const Commit *commit);
 
-// The first update of this kind, or NULL.
-const json_t *find_update(const json_t *updates, const char *action);
-
 // Whether `current` proves that the updates, made for `base`, were applied. False proves nothing.
 bool updates_have_landed(const json_t *updates, const Metadata *base, const Metadata *current);
