@@ -57,6 +57,7 @@ skip rule_retention_stands maintain/trim.c SERIES,CLOCK_JUMPS
 skip rule_added_files_stand maintain/undo_rules.c
 skip rule_row_ids_remain maintain/undo_rules.c
 skip rule_no_later_positions maintain/undo_rules.c
+skip rule_revived_rows_stay maintain/undo_rules.c UNDO,COMPACT,KEYS,POSITIONS,WITHDRAWALS
 skip rule_later_keys_apply_alike maintain/undo_rules.c UNDO,SPECS,KEYS
 
 plant outputs_take_new_sequence_number table/replace.c \

@@ -100,6 +100,15 @@ static MUST_USE Status rule_row_ids_remain(const Now *now, Error *err) {
     return SINTER_OK;
 }
 
+// `*out` has a set for each of `files`.
+static MUST_USE Status find_deleted(const Now *now, Arena *arena, const DeleteIndex *deletes, FileList files,
+                                    PositionSet **out, Error *err) {
+    *out = position_sets_new(arena, now->table->context->budget, files.count);
+    DeletedRowsJob job = {now->table, now->table->metadata, .deletes = deletes};
+    TRY(metadata_name_mapping(job.metadata, arena, &job.mapping, err));
+    return deleted_rows_find(&job, files, *out, err);
+}
+
 // A delete file for a whole partition has to be read to know whose rows it has.
 static MUST_USE Status rule_no_later_positions(const Now *now, Error *err) {
     const DeleteIndex *index = delete_index_new(
@@ -111,10 +120,8 @@ static MUST_USE Status rule_no_later_positions(const Now *now, Error *err) {
     if (!reached.count)
         return SINTER_OK;
     g_autoptr(Arena) scratch = arena_new();
-    PositionSet *deleted = position_sets_new(scratch, now->table->context->budget, reached.count);
-    DeletedRowsJob job = {now->table, now->table->metadata, .deletes = index};
-    TRY(metadata_name_mapping(job.metadata, scratch, &job.mapping, err));
-    TRY(deleted_rows_find(&job, file_list_of(reached), deleted, err));
+    PositionSet *deleted;
+    TRY(find_deleted(now, scratch, index, file_list_of(reached), &deleted, err));
     for (size_t i = 0; i < reached.count; i++)
         if (position_set_next(&deleted[i], 0) != INT64_MAX)
             return REFUSE("a later commit deleted rows of %s by position, and undoing would %s",
@@ -227,6 +234,30 @@ static MUST_USE Status rule_restored_keys_reach_no_others(const Now *now, FileLi
     return SINTER_OK;
 }
 
+// A delete file that the inputs need may have been withdrawn since, to bring back its rows in other files.
+static MUST_USE Status rule_revived_rows_stay(const Now *now, FileList restored, Error *err) {
+    FileVec withdrawn = {0}, reached = {0};
+    for (size_t i = 0; i < restored.count; i++)
+        if (g_hash_table_contains(now->change->in_after, restored.items[i]))
+            VEC_PUSH(now->arena, &withdrawn, restored.items[i]);
+    const DeleteIndex *index = delete_index_new(now->arena, file_list_of(withdrawn));
+    for (size_t i = 0; i < now->data.count; i++)
+        if (!change_added(now->change, now->data.items[i]) && delete_index_find(index, now->data.items[i]))
+            VEC_PUSH(now->arena, &reached, now->data.items[i]);
+    if (!reached.count)
+        return SINTER_OK;
+    g_autoptr(Arena) scratch = arena_new();
+    PositionSet *deleted, *would_go;
+    TRY(find_deleted(now, scratch, delete_index_new(scratch, now->deletes), file_list_of(reached), &deleted,
+                     err));
+    TRY(find_deleted(now, scratch, index, file_list_of(reached), &would_go, err));
+    for (size_t i = 0; i < reached.count; i++)
+        if (!position_set_contains(&deleted[i], &would_go[i]))
+            return REFUSE("a later commit withdrew deletes from %s, and undoing would lose those rows again",
+                          reached.items[i]->location);
+    return SINTER_OK;
+}
+
 static MUST_USE Status rule_one_vector_each(const Now *now, FileList restored, FileList redeleted,
                                             Error *err) {
     const DeleteIndex *back = delete_index_new(now->arena, restored);
@@ -267,5 +298,6 @@ Status change_reverse(const Change *change, Table *table, Arena *arena, FileList
     if (!change->inputs.count && !change->added_deletes.count && !restored_deletes->count)
         return REFUSE("it only dropped delete files that apply to nothing, so there is nothing to put back");
     TRY(rule_restored_keys_reach_no_others(&now, *restored_deletes, err));
+    TRY(rule_revived_rows_stay(&now, *restored_deletes, err));
     return rule_one_vector_each(&now, *restored_deletes, redeleted, err);
 }

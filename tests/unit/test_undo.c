@@ -229,6 +229,21 @@ static void test_deletes_that_would_not_fit_again_are_refused(void) {
     assert_refused(vectors, id, SINTER_UNSUPPORTED, "another deletion vector");
 }
 
+static void test_rows_that_were_brought_back_are_not_deleted_again(void) {
+    const DeleteMethod methods[] = {BY_POSITION_IN_PARTITION, BY_KEY, BY_KEY_EVERYWHERE};
+    for (size_t i = 0; i < G_N_ELEMENTS(methods); i++) {
+        g_autoptr(TestTable) table = fragmented((TestTableOptions){0});
+        rival_delete(table, methods[i], IDS(1, 11));
+        int64_t id = compact(table, (CompactOptions){.where = "id = 1", .all_files = true});
+        FileList deletes = test_table_files(table)->deletes;
+        g_assert_cmpuint(deletes.count, ==, 1);
+        g_auto(RivalCommit) commit = rival_begin(table, "overwrite");
+        VEC_PUSH(table->arena, &commit.removed, deletes.items[0]);
+        rival_commit(&commit);
+        assert_refused(table, id, SINTER_UNSUPPORTED, "would lose those rows again");
+    }
+}
+
 // ---- Races and faults
 
 static MUST_USE Status race_undo(Race race, int64_t id) {
@@ -357,6 +372,7 @@ int main(int count, char **arguments) {
     g_test_add_func("/undo/parts", test_the_parts_of_a_run_are_undone_one_by_one);
     g_test_add_func("/undo/refused", test_what_would_change_a_row_is_refused);
     g_test_add_func("/undo/unfit-deletes", test_deletes_that_would_not_fit_again_are_refused);
+    g_test_add_func("/undo/revived-rows", test_rows_that_were_brought_back_are_not_deleted_again);
     g_test_add_func("/undo/races", test_a_rival_that_gets_in_first_is_judged_too);
     g_test_add_func("/undo/expiry", test_files_that_an_expiry_deletes_meanwhile_do_not_come_back);
     g_test_add_func("/undo/faults", test_a_fault_at_any_call_changes_no_row);
