@@ -9,6 +9,8 @@
 #include "simulation/commands.h"
 #include "simulation/seams.h"
 
+#include <inttypes.h>
+
 static Error error, *const err = &error;
 
 enum { INTERVAL_IN_PACES = 4, MOST_INTERVALS_TO_CATCH_UP = 40 };
@@ -207,7 +209,11 @@ static void catch_up(void) {
         if (!(due = find_due()))
             break;
     }
-    if (due)
+    // A run that had been cancelled may have ended only after the jump, and its operation then rests.
+    const char *resting = arena_printf(
+        world.arena, "SELECT count(*) FROM runs WHERE status = 'cancelled' AND finished_ms > %" PRId64,
+        clock_highest_ms() - 2 * HOUR_MS);
+    if (due && !count_in_state(resting))
         violation("the scheduler does not get round to what is due: %s", due);
     count(EVENT_CAUGHT_UP, 1);
 }

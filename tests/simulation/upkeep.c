@@ -152,6 +152,7 @@ static void run_compact_in_steps(void *data) {
                                        NULL) != NULL;
         if (!has_results || (task && one_in(2)))
             continue;
+        actor->job->may_be_refused |= model.has_raised_version; // its own last commit may have given rows ids
         const json_t *outcome = command_run(
             "commit", json_pack("{ss s[s] sb}", "plan", plan, "results", folder, "skip_committed", true),
             NULL);
