@@ -30,14 +30,18 @@ static bool is_explained(const Job *job, Status status) {
     }
 }
 
+void command_allow_doubt(const char *message) {
+    actor->job->was_troubled |= !job_was_alone(actor->job) && strstr(message, "an earlier copy");
+}
+
 void command_judge(const char *operation, Status status, const char *message) {
     Job *job = actor->job;
     // A policy's timeout is short only where there are cancels.
     bool may_time_out =
         world.has[WITH_CANCELS] || clock_travelled_ms() - job->travelled_before_ms > 6 * HOUR_MS;
     job->was_troubled |= status != SINTER_OK && may_time_out && strstr(message, "out of time");
-    // Nothing tells a refusal from that of a second copy, once the commits that came meanwhile have expired.
-    job->was_troubled |= status != SINTER_OK && !job_was_alone(job) && strstr(message, "an earlier copy");
+    if (status != SINTER_OK)
+        command_allow_doubt(message);
     say("%s: %s%s%s", operation, sinter_status_name(status), status ? ": " : "", status ? message : "");
     count(EVENT_CONFLICT, status == SINTER_CONFLICT);
     count(EVENT_UNKNOWN, status == SINTER_COMMIT_UNKNOWN);

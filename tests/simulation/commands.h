@@ -11,6 +11,8 @@ sinter_lake_options command_options(void);
 const json_t *command_run(const char *name, json_t *parameters, RowStream *rows);
 // A job may fail only if something happened that explains it.
 void command_judge(const char *operation, Status status, const char *message);
+// For a failure. Nothing tells a refusal from that of a repeat, once others' commits since have expired.
+void command_allow_doubt(const char *message);
 
 // ---- Each starts an actor: upkeep.c
 

@@ -9,8 +9,6 @@
 #include "simulation/commands.h"
 #include "simulation/seams.h"
 
-#include <inttypes.h>
-
 static Error error, *const err = &error;
 
 enum { INTERVAL_IN_PACES = 4, MOST_INTERVALS_TO_CATCH_UP = 40 };
@@ -80,6 +78,8 @@ STAND_IN(ActiveRun *, history_begin, State *state, RunRecord *run) {
 STAND_IN(void, history_end, ActiveRun *active) {
     const RunRecord *run = g_hash_table_lookup(runs, active);
     at_work = at_work == actor ? NULL : at_work;
+    if (run->status == RUN_FAILED)
+        command_allow_doubt(run->message);
     if (run->trigger == TRIGGER_AUTOMATIC && run->status != RUN_CANCELLED)
         command_judge(run->operation, run->status == RUN_FAILED ? SINTER_IO : SINTER_OK, run->message);
     REAL(history_end)(active);
@@ -197,9 +197,13 @@ static int64_t count_in_state(const char *query) {
     return sql_integer(rows.items[0][0]);
 }
 
-static void catch_up(void) {
+static bool has_unfinished_run(void) {
+    return count_in_state("SELECT count(*) FROM runs WHERE status = 'running'") > 0;
+}
+
+// What is still due a day and some passes later.
+static const char *due_after_a_day(void) {
     const char *due = NULL;
-    set_paused(false);
     clock_jump(DAY_MS); // past any backoff
     for (int intervals = 0; intervals < MOST_INTERVALS_TO_CATCH_UP; intervals++) {
         actor_sleep(server.scheduler->interval_ms);
@@ -209,11 +213,16 @@ static void catch_up(void) {
         if (!(due = find_due()))
             break;
     }
-    // A run that had been cancelled may have ended only after the jump, and its operation then rests.
-    const char *resting = arena_printf(
-        world.arena, "SELECT count(*) FROM runs WHERE status = 'cancelled' AND finished_ms > %" PRId64,
-        clock_highest_ms() - 2 * HOUR_MS);
-    if (due && !count_in_state(resting))
+    return due;
+}
+
+static void catch_up(void) {
+    set_paused(false);
+    bool was_running = has_unfinished_run(); // if that run fails, its backoff starts after the jump
+    const char *due = due_after_a_day();
+    if (due && was_running)
+        due = due_after_a_day();
+    if (due)
         violation("the scheduler does not get round to what is due: %s", due);
     count(EVENT_CAUGHT_UP, 1);
 }
@@ -223,7 +232,7 @@ void server_finish(void) {
         catch_up();
     drain();
     ASSERT_OK(history_list(desk->state, world.arena, &(RunFilter){.limit = 1}, &(RunRecords){0}, err));
-    if (count_in_state("SELECT count(*) FROM runs WHERE status = 'running'"))
+    if (has_unfinished_run())
         violation("a run is recorded as running, though every process has ended");
     count(EVENT_INTERRUPTED, count_in_state("SELECT count(*) FROM runs WHERE status = 'interrupted'"));
 }
