@@ -50,9 +50,8 @@ void command_judge(const char *operation, Status status, const char *message) {
         violation("%s failed for no good reason (%s): %s", operation, sinter_status_name(status), message);
     if (status == SINTER_OK || status == SINTER_COMMIT_UNKNOWN || !job->is_all_or_nothing)
         return;
-    // A commit without a snapshot can be overwritten without trace, and a gateway hides that it was sent
-    // twice.
-    if (job->was_repeated && job->ref && job->event != EVENT_UNDONE)
+    // A gateway hides that a commit was sent twice, and others may have taken it back without trace.
+    if (job->was_repeated && job->landings && !job_is_in_history(job))
         return;
     if (job->landings)
         violation("%s says that it failed (%s), but it committed", operation, sinter_status_name(status));

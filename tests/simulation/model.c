@@ -15,7 +15,8 @@ TableModel model;
 typedef struct Version {
     int64_t id;
     const struct Version *parent;
-    const Write *write; // that made it; or NULL
+    const Job *job;     // that made it
+    const Write *write; // the job's; or NULL
     Model rows;
     DiskFiles files;
     uint64_t specs; // a bit for the id of each that its manifests have
@@ -38,6 +39,14 @@ Model model_rows(int64_t snapshot_id, Arena *arena) {
 }
 
 // ---- Jobs
+
+bool job_is_in_history(const Job *job) {
+    for (size_t i = 0; i < model.table->snapshots.count; i++)
+        for (const Version *at = version_of(model.table->snapshots.items[i].id); at; at = at->parent)
+            if (at->job == job)
+                return true;
+    return false;
+}
 
 Job *job_new(Job job) {
     job.travelled_before_ms = clock_travelled_ms();
@@ -183,7 +192,7 @@ static void add_version(const Job *job, const Metadata *before, const Snapshot *
     Version *version = ARENA_NEW(world.arena, Version, 1);
     if (job->outcome)
         model.id_count = MAX(model.id_count, (int64_t)job->outcome->count);
-    *version = (Version){snapshot->id, version_of(snapshot->parent_id),
+    *version = (Version){snapshot->id, version_of(snapshot->parent_id), job,
                          .rows = model_rows(snapshot->parent_id, world.arena)};
     g_hash_table_insert(versions, &version->id, version);
     if (job->outcome)

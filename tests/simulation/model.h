@@ -62,7 +62,8 @@ typedef struct {
 extern TableModel model;
 
 Job *job_new(Job job);
-bool job_was_alone(const Job *job); // nobody else has committed since it began
+bool job_was_alone(const Job *job);     // nobody else has committed since it began
+bool job_is_in_history(const Job *job); // a retained snapshot is its own, or descends from one
 
 // The catalog now points at this file, by the running actor's job. `parsed` is NULL, or saves reading it.
 void model_accept(const char *metadata_file, Metadata *parsed);
