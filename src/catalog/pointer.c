@@ -56,16 +56,17 @@ static MUST_USE Status confirm_refusal(const Pointer *pointer, const Metadata *b
     Error failure;
     Status status = pointer_load(pointer, next, &current, &failure);
     *is_unmoved = status == SINTER_OK && base && strcmp(current->file, base->file) == 0;
-    if (status == SINTER_OK && metadata_is_or_follows(current, next->file))
-        return SINTER_OK;
-    if (status == SINTER_OK && !base) // our file may have left the log, but the new table's UUID is ours
-        return next->uuid && g_strcmp0(next->uuid, current->uuid) == 0 ? SINTER_OK : refusal;
-    if (status == SINTER_OK)
-        return refusal_confirm(refusal, updates, base, current, err);
     if (status == SINTER_UNSUPPORTED) // which `next` is not
         return refusal;
-    error_append(err, ", and the table could not be read to confirm that: %s", failure.message);
-    return SINTER_COMMIT_UNKNOWN;
+    if (status != SINTER_OK) {
+        error_append(err, ", and the table could not be read to confirm that: %s", failure.message);
+        return SINTER_COMMIT_UNKNOWN;
+    }
+    if (metadata_is_or_follows(current, next->file))
+        return SINTER_OK;
+    if (!base) // our file may have left the log, but the new table's UUID is ours
+        return next->uuid && metadata_is_same_table(next, current) ? SINTER_OK : refusal;
+    return refusal_confirm(refusal, updates, base, current, err);
 }
 
 static MUST_USE Status swap_and_settle(const Pointer *pointer, const Metadata *base, Metadata *next,

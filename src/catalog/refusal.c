@@ -15,7 +15,7 @@ static bool may_follow(const Snapshot *snapshot, const json_t *ours, const Metad
 Status refusal_confirm(Status refusal, const json_t *updates, const Metadata *base, const Metadata *current,
                        Error *err) {
     const json_t *ours = json_object_get(find_update(updates, "add-snapshot"), "snapshot");
-    if (!ours || (base->uuid && g_ascii_strcasecmp(base->uuid, current->uuid ?: "") != 0))
+    if (!ours || !metadata_is_same_table(base, current))
         return refusal;
     if (metadata_snapshot(current, json_integer_value(json_object_get(ours, "snapshot-id"))))
         return FAIL(err, SINTER_COMMIT_UNKNOWN, "the catalog refused the commit, but lists its snapshot");

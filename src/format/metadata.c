@@ -25,6 +25,10 @@ void metadata_free(Metadata *metadata) {
         g_atomic_rc_box_release_full(metadata, metadata_clear);
 }
 
+bool metadata_is_same_table(const Metadata *then, const Metadata *now) {
+    return !then->uuid || (now->uuid && g_ascii_strcasecmp(then->uuid, now->uuid) == 0);
+}
+
 const Snapshot *metadata_snapshot(const Metadata *metadata, int64_t id) {
     return g_hash_table_lookup(metadata->snapshots_by_id, &id);
 }

@@ -72,6 +72,9 @@ const PartitionSpec *metadata_spec(const Metadata *metadata, int32_t id);
 const SnapshotRef *metadata_find_ref(const Metadata *metadata, const char *name);
 const char *metadata_property(const Metadata *metadata, const char *key);
 
+// False if another table has taken the name since. True if `then` has no UUID, as version 1 allows.
+bool metadata_is_same_table(const Metadata *then, const Metadata *now);
+
 // The highest id that a partition field has had.
 int64_t metadata_last_partition_id(const Metadata *metadata);
 

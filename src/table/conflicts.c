@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 Status rule_same_table(const Metadata *then, const Metadata *now, Error *err) {
-    if (then->uuid && (!now->uuid || g_ascii_strcasecmp(then->uuid, now->uuid) != 0))
+    if (!metadata_is_same_table(then, now))
         return FAIL(err, SINTER_CONFLICT, "the table was dropped, and another was created in its place");
     return SINTER_OK;
 }

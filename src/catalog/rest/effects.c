@@ -144,7 +144,7 @@ static bool shows(const json_t *update, const Metadata *current) {
 }
 
 bool updates_have_landed(const json_t *updates, const Metadata *base, const Metadata *current) {
-    if (base->uuid && g_ascii_strcasecmp(base->uuid, current->uuid ?: "") != 0)
+    if (!metadata_is_same_table(base, current))
         return false;
     // A commit is atomic, and its snapshot stays whatever others have done to the refs since.
     const json_t *added = json_object_get(find_update(updates, "add-snapshot"), "snapshot");
