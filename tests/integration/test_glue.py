@@ -16,7 +16,7 @@ from servers.severing import dead_port  # noqa: F401
 from servers.signatures import aws_refusal, json_reply
 from support.data import SIMPLE, simple_batches
 from support.stores import NO_FLOORS
-from support.tables import NAME, compact, left_unchanged, make_table
+from support.tables import NAME, compact, left_unchanged, local_path, make_table
 
 COMPACT = ["compact", NAME, "--all-files"]
 
@@ -188,6 +188,24 @@ def test_throttling_is_waited_out_and_a_time_out_is_no_refusal(sinter, glue, tab
     glue.at_commits(lambda _: aws_refusal("ThrottlingException"), time_out_late)
     compact(sinter, table, "--all-files", *glue.flags)
     assert (len(glue.commits()), len(table.snapshots())) == (2, 4)
+
+
+def test_a_creation_that_a_gateway_sent_twice_is_known_by_its_uuid(sinter, glue, catalog):
+    """By the time of the second copy's refusal, the first metadata file has left the table's log."""
+
+    def send_twice(request):
+        if action_of(request) == "CreateTable":
+            assert glue.serve(request).status == 200
+            for value in "12":
+                catalog.load_table(NAME).transaction().set_properties(step=value).commit_transaction()
+
+    glue.rule = send_twice
+    short_log = ["--table-property", "write.metadata.previous-versions-max=1"]
+    keep_files = ["--table-property", "write.metadata.delete-after-commit.enabled=false"]
+    sinter("create", NAME, "--schema", "id long", *short_log, *keep_files, *glue.flags)
+    table = catalog.load_table(NAME)
+    assert (table.properties["step"], len(table.metadata.metadata_log)) == ("2", 1)
+    assert len(list(local_path(table.location()).rglob("*.metadata.json"))) == 3
 
 
 @pytest.mark.parametrize("change", [{"VersionId": None}, {"TargetTable": {"Name": "real"}}])
