@@ -210,12 +210,12 @@ static MUST_USE Status append_tidy_row(const TextFile *self, const CsvRecord *re
     return SINTER_OK;
 }
 
-// It begins with a header whose names are empty.
+// It begins with a header that is not blank. Its one name is in quotes, since it may be the delimiter.
 static MUST_USE Status write_tidy(TextFile *self, Error *err) {
     TRY(input_file_new(self->file->context, &self->tidy, err));
     g_auto(Walk) walk = walk_of(self);
     g_auto(Buffer) part = {.budget = self->file->context->budget};
-    TRY(buffer_append(&part, "_", 1, err));
+    TRY(buffer_append(&part, "\"_\"", 3, err));
     TRY(append_tidy_row(self, &(CsvRecord){0}, &part, err));
     bool found = true;
     if (!self->columns->options->no_header)
