@@ -10,7 +10,8 @@ extern const char *const INPUT_FORMATS[], *const INPUT_DATE_ORDERS[], *const INP
     {"format", PARAMETER_CHOICE, "FORMAT", "By default as the file's contents or name say",                  \
      .choices = INPUT_FORMATS},                                                                              \
     {"encoding", PARAMETER_TEXT, "NAME", "Of text that is not UTF-8, such as windows-1252"},                 \
-    {"delimiter", PARAMETER_TEXT, "CHAR", "Between the fields of CSV: one character, or tab"},               \
+    {"delimiter", PARAMETER_TEXT, "CHAR", "Between the fields of CSV: one character, or tab",                \
+     .may_be_blank = true},                                                                                  \
     {"header_line", PARAMETER_INTEGER, "N", "The line of CSV that names the columns", .minimum = 1},         \
     {"no_header", PARAMETER_FLAG, NULL, "No line names the columns: they are in the table's order"},         \
     {"null_text", PARAMETER_WORDS, "TEXT", "A field of CSV that stands for null; may be repeated"},          \

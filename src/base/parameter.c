@@ -116,7 +116,8 @@ Status parameter_parse_text(const Parameter *parameter, Arena *arena, const char
     case PARAMETER_DOCUMENT:
         // An unset shell variable must not turn `--where "$W"` into the whole table.
         out->text = arena_strdup(arena, text);
-        return text[strspn(text, " \t\r\n")] ? SINTER_OK : FAIL(err, SINTER_INVALID, "it is empty");
+        text += parameter->may_be_blank ? 0 : strspn(text, " \t\r\n");
+        return text[0] ? SINTER_OK : FAIL(err, SINTER_INVALID, "it is empty");
     case PARAMETER_CHOICE: return parse_choice(parameter, text, out, err);
     case PARAMETER_NAMES: return parse_names(arena, text, out, err);
     case PARAMETER_SNAPSHOT_ID: return units_parse_integer(text, &out->number, err);

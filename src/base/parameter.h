@@ -31,7 +31,8 @@ typedef struct {
     const char *const *choices; // ends with NULL
     int64_t minimum, maximum;   // of a number; a maximum of 0 is none
     bool required, positional;
-    char letter; // its short option, or 0
+    bool may_be_blank; // of a text in which a space or a tab means something
+    char letter;       // its short option, or 0
 } Parameter;
 
 typedef struct {

@@ -102,6 +102,14 @@ def test_however_a_file_is_saved_it_gives_the_same_rows(sinter, catalog, tmp_pat
     assert rows_of(catalog) == [row for row in ROWS for _ in SAVED]
 
 
+@pytest.mark.parametrize("delimiter", ["\t", " ", "_", "\\", "\x01"])
+def test_a_delimiter_can_be_given_as_itself(sinter, catalog, tmp_path, delimiter):
+    tidy = 'a,b,c\n1,,"x,y"\n3,4,z\n'.replace(",", delimiter)
+    files = save(tmp_path, "tidy", tidy), save(tmp_path, "untidy", tidy.replace("\n", "\n\n"))
+    sinter("append", NAME, *files, "--create", "--delimiter", delimiter)
+    assert rows_of(catalog) == [(1, None, f"x{delimiter}y")] * 2 + [(3, 4, "z")] * 2
+
+
 def test_files_are_read_from_a_bucket(sinter, catalog, bucket, tmp_path):  # noqa: F811
     sinter("create", NAME, "--schema", SCHEMA)
     pq.write_table(pa.table({"id": [4]}), tmp_path / "a.parquet")
